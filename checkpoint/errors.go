@@ -1,0 +1,14 @@
+package checkpoint
+
+import "errors"
+
+// The errors of the contract. Back ends wrap them; test with errors.Is.
+var (
+	ErrNotFound    = errors.New("not found in the store")
+	ErrBusy        = errors.New("another writer holds the thread")
+	ErrFenced      = errors.New("the lease on the thread was lost")
+	ErrConflict    = errors.New("the thread's log does not end where its writer expects")
+	ErrInboxFull   = errors.New("too many messages are waiting in the thread")
+	ErrUnavailable = errors.New("the store is unavailable") // away or full; worth trying again
+	ErrBadPage     = errors.New("the page token is not one that this store gave out")
+)

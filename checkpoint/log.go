@@ -1,0 +1,90 @@
+package checkpoint
+
+import "time"
+
+// Position counts a thread's records from 1. Zero is before the first.
+type Position int64
+
+// Token is a lease's fencing token. Tokens of one thread grow and never
+// repeat, even after the thread is deleted.
+type Token int64
+
+// RecordID identifies a record for good: a thread that was deleted and made
+// again, or that lost its tail in a failover, has other IDs at its positions.
+type RecordID struct {
+	Position Position
+	Token    Token
+}
+
+// Record is one entry of a thread's log.
+type Record struct {
+	ID     RecordID // set by the store
+	Kind   byte     // tells the layers that share a log apart
+	Format byte     // the version of Data's encoding
+	Data   []byte
+}
+
+// Cell is a named value in a thread. Writing one replaces its value and its
+// place in every index; writing a nil Value removes it.
+type Cell struct {
+	Name    string
+	Value   []byte
+	Indexes []string // the indexes that list it
+	Rank    int64    // its order in them; from 0 to 2^53
+}
+
+// Lease is the right to append to a thread, with the thread as it stood when
+// the lease was taken.
+type Lease struct {
+	Key    Key
+	Thread ThreadID
+	Token  Token
+	Head   RecordID // the last record
+	Inbox  []Letter // unread letters, oldest first
+}
+
+// Commit is what one append changes, all or nothing.
+type Commit struct {
+	Records []Record
+	Cells   []Cell
+	// Ack removes the letters with these numbers from the inbox.
+	Ack []int64
+	// TrimBefore drops the records before this position, but none that an
+	// unfinished cursor has yet to pass.
+	TrimBefore Position
+	// Release gives the lease up, unless letters are left unread.
+	Release bool
+	// Due, with Release, is when Claim should next offer the thread. Zero is
+	// never.
+	Due time.Time
+}
+
+// Receipt reports a commit.
+type Receipt struct {
+	Head     RecordID
+	Released bool
+	Unread   int // letters left in the inbox
+}
+
+// Read selects what Store.Read returns beside the thread's key and head.
+type Read struct {
+	// Limit is the most records wanted, from those after After. Zero is none.
+	After Position
+	Limit int
+	Cells []string // cells wanted by name
+	Inbox bool
+	// Cursors asks for the cursors whose names start with CursorPrefix.
+	Cursors      bool
+	CursorPrefix string
+}
+
+// View is a thread at one instant.
+type View struct {
+	Key     Key
+	Head    RecordID
+	Leased  bool
+	Records []Record // starts later than asked when the log was trimmed
+	Cells   [][]byte // values in the order asked; nil for a missing one
+	Inbox   []Letter
+	Cursors []Cursor // in name order
+}

@@ -1,0 +1,92 @@
+// Package checkpoint is Cairn's storage contract: one fenced log for each
+// thread, over opaque bytes. Graphs and the A2A server are written once on top
+// of it; its subpackages hold the back ends and the suite that they all pass.
+package checkpoint
+
+import (
+	"context"
+	"time"
+)
+
+// Store is what a back end supplies. Every method is atomic within one thread
+// and safe for concurrent use. A store keeps no reference to the bytes that it
+// is given, and callers do not change the bytes that they get.
+type Store interface {
+	// Acquire takes the thread's lease for ttl on the store's clock, or
+	// returns ErrBusy. A thread that is released with nothing in it leaves
+	// nothing behind.
+	Acquire(ctx context.Context, key Key, ttl time.Duration) (*Lease, error)
+	// Renew extends a lease and returns the unread letters, or ErrFenced once
+	// someone else has taken it. A ttl of zero lets the lease lapse at once,
+	// which hands the thread to the next Claim even with letters unread.
+	Renew(ctx context.Context, lease *Lease, ttl time.Duration) ([]Letter, error)
+	// Append commits under a lease. It returns ErrFenced when the lease is no
+	// longer the thread's and ErrConflict when the log does not end at after.
+	// Repeating the latest append adds nothing and succeeds, even when that
+	// append released the lease.
+	Append(ctx context.Context, lease *Lease, after Position, commit *Commit) (Receipt, error)
+	// Post adds a letter to the thread's inbox without holding the lease.
+	Post(ctx context.Context, key Key, post *Post) (Posted, error)
+	// Read returns one consistent view of a thread, or ErrNotFound.
+	Read(ctx context.Context, id ThreadID, read Read) (*View, error)
+	// List pages through the cells of one or more indexes, highest rank first.
+	List(ctx context.Context, query Query) (*Page, error)
+	// Threads pages through threads, most recently active first.
+	Threads(ctx context.Context, query ThreadQuery) (*ThreadPage, error)
+
+	// Claim takes up to limit pieces of due work of the named agents, each for
+	// ttl: threads whose lease lapsed, whose inbox nobody is reading or whose
+	// Commit.Due has come, and cursors that are behind their log.
+	Claim(ctx context.Context, agents []string, ttl time.Duration, limit int) ([]Work, error)
+
+	// PutCursor creates or replaces a cursor at the current end of the log. It
+	// returns ErrNotFound when there is no such thread.
+	PutCursor(ctx context.Context, id ThreadID, cursor Cursor) error
+	// MoveCursor records a claimed cursor's progress. It returns ErrFenced
+	// when the cursor was since claimed again, replaced or deleted.
+	MoveCursor(ctx context.Context, id ThreadID, move Move) error
+	// DeleteCursor removes a cursor. Removing a missing one is no error.
+	DeleteCursor(ctx context.Context, id ThreadID, name string) error
+
+	// Delete removes a thread with all that belongs to it and fences its
+	// holder. Given a non-zero idleSince, it does so only if the thread has no
+	// lease, letter or lagging cursor and was last active before that time.
+	Delete(ctx context.Context, id ThreadID, idleSince time.Time) (deleted bool, err error)
+
+	// Follow wakes the caller after appends to the thread and its deletion,
+	// until stop is called. Wake-ups are merged and can be lost, so a follower
+	// also reads from time to time. None is missed between Follow's return and
+	// a later append while the store is reachable.
+	Follow(ctx context.Context, id ThreadID) (wake <-chan struct{}, stop func(), err error)
+	// Signals names threads that need a worker's attention, until ctx ends: a
+	// letter was posted and its poster did not get the lease, a lease was
+	// handed over, or a cursor became due. Signals can be lost too.
+	Signals(ctx context.Context) (<-chan ThreadID, error)
+
+	Documents
+
+	// Ping reports whether the store can take writes now.
+	Ping(ctx context.Context) error
+	// Close releases the store's resources.
+	Close() error
+}
+
+// Documents holds values that belong to no thread.
+type Documents interface {
+	// PutDocument creates or replaces a document. A ttl of zero keeps it.
+	PutDocument(ctx context.Context, owner, key string, value []byte, ttl time.Duration) error
+	// GetDocument returns a document, or ErrNotFound.
+	GetDocument(ctx context.Context, owner, key string) (*Document, error)
+	// DeleteDocument removes a document. Removing a missing one is no error.
+	DeleteDocument(ctx context.Context, owner, key string) error
+	// ListDocuments returns up to limit of an owner's documents, in key order,
+	// whose keys start with prefix and sort after the key after.
+	ListDocuments(ctx context.Context, owner, prefix, after string, limit int) ([]Document, error)
+}
+
+// Document is a value kept outside any thread.
+type Document struct {
+	Owner, Key string
+	Value      []byte
+	Expires    time.Time // zero for never
+}
