@@ -1,0 +1,77 @@
+package nodes
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// ProgressEvent is a custom graph event that says what a node or tool is
+// doing. Over A2A it is a working status with a message.
+type ProgressEvent struct{ Text string }
+
+// Artifact is a custom graph event that hands the client a named result. A
+// later one of the same name in the same task replaces it, unless Append is set.
+type Artifact struct {
+	Name, Description string
+	Parts             []Part
+	Append            bool
+}
+
+// Part is one piece of an artifact. Set one of Text, Data, Raw and URL.
+type Part struct {
+	Text      string
+	Data      any // anything that marshals as JSON
+	Raw       []byte
+	URL       string
+	MediaType string
+	Filename  string
+}
+
+// Usage is a custom graph event that reports one model call's tokens. The
+// server adds them up for each task.
+type Usage struct {
+	InputTokens  int `json:"inputTokens"`
+	OutputTokens int `json:"outputTokens"`
+}
+
+// KindApproval is the Kind of a pause that asks leave for one tool call. Its
+// answer is a Decision.
+const KindApproval = "approval"
+
+// Action is what an approver decided.
+type Action string
+
+// The actions open to an approver.
+const (
+	Approve Action = "approve"
+	Edit    Action = "edit" // approve, with other arguments
+	Refuse  Action = "refuse"
+)
+
+// Decision answers a pause of KindApproval.
+type Decision struct {
+	Action    Action          `json:"action"`
+	Arguments json.RawMessage `json:"arguments,omitempty"` // for Edit
+	Reason    string          `json:"reason,omitempty"`    // passed on to the model
+}
+
+// Failure is an error whose Reason is fit for clients. Of any other error, the
+// server shows them only a reference to its log.
+type Failure struct {
+	Reason string
+	Err    error // the detail, for the log; may be nil
+	// Rejected says that the agent declined the task rather than failed at it.
+	Rejected bool
+}
+
+// Fail returns an error that ends the task with a plain reason for the client.
+func Fail(reason string, cause error) error { return &Failure{Reason: reason, Err: cause} }
+
+func (f *Failure) Error() string {
+	if f.Err == nil {
+		return f.Reason
+	}
+	return fmt.Sprintf("%s: %v", f.Reason, f.Err)
+}
+
+func (f *Failure) Unwrap() error { return f.Err }

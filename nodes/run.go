@@ -1,0 +1,56 @@
+package nodes
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// Caller is who sent a message.
+type Caller struct {
+	// ID is "local", "public", "key:NAME" or "jwt:ISSUER:SUBJECT".
+	ID    string   `json:"id"`
+	Roles []string `json:"roles,omitempty"`
+	// User is the end user whom a delegate named, if any.
+	User string `json:"user,omitempty"`
+}
+
+// HasRole reports whether the caller holds the role.
+func (c Caller) HasRole(role string) bool { return slices.Contains(c.Roles, role) }
+
+// Run tells a node or tool on whose behalf it works. The server stores it with
+// each message, so a recovered run sees the same. Treat it as read-only.
+type Run struct {
+	Owner     string // whose thread this is
+	Agent     string
+	ContextID string
+	TaskID    string
+	MessageID string // the client's ID for the message being handled
+	Caller    Caller
+
+	Metadata        map[string]any // the request's metadata, overlaid with the message's
+	Extensions      []string       // the A2A extensions that the client activated
+	OutputModes     []string       // the media types that the client accepts; empty for any
+	ProtocolVersion string
+
+	// Documents holds memory across threads. It is nil where callers are
+	// anonymous.
+	Documents checkpoint.Documents
+}
+
+type runKey struct{}
+
+// WithRun returns a context that carries run. The server calls it for every
+// run; call it yourself to run a graph on someone's behalf without a server.
+func WithRun(ctx context.Context, run *Run) context.Context {
+	return context.WithValue(ctx, runKey{}, run)
+}
+
+// RunFrom returns the run that ctx carries, or the zero Run.
+func RunFrom(ctx context.Context) Run {
+	if run, ok := ctx.Value(runKey{}).(*Run); ok {
+		return *run
+	}
+	return Run{}
+}
