@@ -1,4 +1,5 @@
-// Package need finds the outside programs that some tests start.
+// Package need finds the outside programs that some tests start, and installs
+// their Python and Node packages, once, under cairn/ in the user's cache folder.
 package need
 
 import (

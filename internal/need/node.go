@@ -1,0 +1,62 @@
+package need
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Node returns the path of node and a temporary copy of dir whose node_modules
+// holds the packages pinned in dir's package.json. Scripts run from that copy
+// can import them. It calls Missing when there is no node or npm, or the
+// packages cannot be installed.
+func Node(tb testing.TB, dir string) (node, project string) {
+	tb.Helper()
+	manifest, err := os.ReadFile(filepath.Join(dir, "package.json"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	node, npm := Program(tb, "node"), Program(tb, "npm")
+	cached, err := install(tb.Context(), "node", manifest, func(dir string) error {
+		if err := os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o600); err != nil {
+			return err
+		}
+		_, err := run(tb.Context(), dir, npm, "install", "--ignore-scripts", "--no-audit", "--no-fund", "--fetch-retries=0")
+		return err
+	})
+	if err != nil {
+		Missing(tb, "cannot install the packages of "+dir+": "+err.Error())
+	}
+
+	project = tb.TempDir()
+	if err := errors.Join(
+		copyFiles(project, dir),
+		os.Symlink(filepath.Join(cached, "node_modules"), filepath.Join(project, "node_modules")),
+	); err != nil {
+		tb.Fatal(err)
+	}
+	return node, project
+}
+
+// copyFiles copies the files at the top of a folder, and so leaves out a
+// node_modules that an editor or a linter put there.
+func copyFiles(to, from string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() {
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(from, entry.Name()))
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(to, entry.Name()), data, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
