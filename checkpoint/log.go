@@ -82,7 +82,7 @@ type Read struct {
 type View struct {
 	Key     Key
 	Head    RecordID
-	Leased  bool
+	Leased  bool     // a lease is out, lapsed or not
 	Records []Record // starts later than asked when the log was trimmed
 	Cells   [][]byte // values in the order asked; nil for a missing one
 	Inbox   []Letter

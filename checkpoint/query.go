@@ -47,6 +47,7 @@ type ThreadPage struct {
 // ThreadInfo is a listed thread.
 type ThreadInfo struct {
 	Key Key
-	// Active is when the thread was made, or last released after an append.
+	// Active is when the thread was made, or last released by a holder that
+	// added records.
 	Active time.Time
 }

@@ -64,6 +64,7 @@ type Store interface {
 	Signals(ctx context.Context) (<-chan ThreadID, error)
 
 	Documents
+	Mover
 
 	// Ping reports whether the store can take writes now.
 	Ping(ctx context.Context) error

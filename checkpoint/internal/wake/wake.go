@@ -1,0 +1,84 @@
+// Package wake hands a store's notifications to the goroutines that wait for
+// them, without ever blocking the sender.
+package wake
+
+import (
+	"context"
+	"sync"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// signalBuffer is how many signals a slow listener can fall behind before it
+// loses some.
+const signalBuffer = 1024
+
+// Hub holds the followers and signal listeners of one store. Its zero value is
+// ready for use.
+type Hub struct {
+	mu        sync.RWMutex
+	followers map[checkpoint.ThreadID]map[chan struct{}]struct{}
+	listeners map[chan checkpoint.ThreadID]struct{}
+}
+
+// Follow adds a follower of a thread until stop is called.
+func (h *Hub) Follow(id checkpoint.ThreadID) (wake <-chan struct{}, stop func()) {
+	ch := make(chan struct{}, 1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.followers == nil {
+		h.followers = map[checkpoint.ThreadID]map[chan struct{}]struct{}{}
+	}
+	if h.followers[id] == nil {
+		h.followers[id] = map[chan struct{}]struct{}{}
+	}
+	h.followers[id][ch] = struct{}{}
+	return ch, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if delete(h.followers[id], ch); len(h.followers[id]) == 0 {
+			delete(h.followers, id)
+		}
+	}
+}
+
+// Wake wakes a thread's followers.
+func (h *Hub) Wake(id checkpoint.ThreadID) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	offer(h.followers[id], struct{}{})
+}
+
+// Signals adds a listener. Its channel is closed when ctx ends.
+func (h *Hub) Signals(ctx context.Context) <-chan checkpoint.ThreadID {
+	ch := make(chan checkpoint.ThreadID, signalBuffer)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.listeners == nil {
+		h.listeners = map[chan checkpoint.ThreadID]struct{}{}
+	}
+	h.listeners[ch] = struct{}{}
+	context.AfterFunc(ctx, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.listeners, ch)
+		close(ch)
+	})
+	return ch
+}
+
+// Signal names a thread to every listener.
+func (h *Hub) Signal(id checkpoint.ThreadID) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	offer(h.listeners, id)
+}
+
+func offer[T any](channels map[chan T]struct{}, value T) {
+	for ch := range channels {
+		select {
+		case ch <- value:
+		default:
+		}
+	}
+}

@@ -1,0 +1,265 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+var (
+	errReleased = fmt.Errorf("%w: its holder gave it up", ErrFenced)
+	errLapsed   = fmt.Errorf("%w: it could not be renewed in time (%w)", ErrFenced, ErrUnavailable)
+)
+
+// Writer is a held lease: it keeps the lease alive, tracks the end of the log
+// and rides out a store that is briefly away. It is safe for concurrent use.
+type Writer struct {
+	store Store
+	lease *Lease
+	ttl   time.Duration
+	mail  chan struct{}
+
+	run    context.Context //nolint:containedctx // the lifetime that Context hands out
+	cancel context.CancelCauseFunc
+	// Store calls run under life, which outlasts a caller's cancellation, so
+	// that their outcome is known. Its cause says why the writer has ended.
+	life context.Context //nolint:containedctx // a lifetime too
+	end  context.CancelCauseFunc
+
+	committing, renewing turn
+
+	mu     sync.Mutex
+	head   RecordID
+	until  time.Time   // the lease is good at least this long
+	renew  *time.Timer // the next renewal
+	expiry *time.Timer // ends the writer while renewals hang or fail
+}
+
+// turn is a lock whose waiters can give up.
+type turn chan struct{}
+
+func (t turn) take(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	select {
+	case t <- struct{}{}:
+		return nil
+	default: // only a wait pays for ctx.Done
+	}
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (t turn) leave() { <-t }
+
+// NewWriter holds a lease that was just taken for ttl. It renews the lease
+// every third of ttl until it is released, lost or handed over, or until Close.
+// Cancelling ctx cancels only Context, so a cancelled run can still commit.
+func NewWriter(ctx context.Context, store Store, lease *Lease, ttl time.Duration) *Writer {
+	w := &Writer{
+		store: store, lease: lease, ttl: ttl, mail: make(chan struct{}, 1),
+		committing: make(turn, 1), renewing: make(turn, 1),
+		head: lease.Head, until: time.Now().Add(ttl),
+	}
+	w.run, w.cancel = context.WithCancelCause(ctx)
+	w.life, w.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.renew = time.AfterFunc(ttl/3, w.keepAlive)
+	return w
+}
+
+// Store returns the store that the writer commits to.
+func (w *Writer) Store() Store { return w.store }
+
+// Lease returns the lease as it was taken.
+func (w *Writer) Lease() *Lease { return w.lease }
+
+// Head returns the ID of the log's last record.
+func (w *Writer) Head() RecordID {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.head
+}
+
+// Context is a child of NewWriter's context. It is cancelled, with a cause
+// that wraps ErrFenced, when the lease is lost, and without one by Close.
+// Releasing the lease does not cancel it.
+func (w *Writer) Context() context.Context { return w.run }
+
+// Mail is poked when a renewal or a receipt shows unread letters.
+func (w *Writer) Mail() <-chan struct{} { return w.mail }
+
+// Commit appends at the end of the log. While the store is unavailable it
+// tries again for as long as the lease lasts, and once ctx ends for at most one
+// more ttl. If ctx ends before the write starts, or the error is ErrInvalid,
+// nothing was written and the writer goes on. Any other error wraps ErrFenced
+// and ends the writer.
+func (w *Writer) Commit(ctx context.Context, commit *Commit) (Receipt, error) {
+	if err := w.committing.take(ctx); err != nil {
+		return Receipt{}, err
+	}
+	defer w.committing.leave()
+	after := w.Head().Position
+	receipt, err := persist(ctx, w, func() (Receipt, error) { return w.store.Append(w.life, w.lease, after, commit) })
+	if errors.Is(err, ErrInvalid) {
+		return Receipt{}, err
+	} else if err != nil {
+		return Receipt{}, w.lose(err)
+	}
+	w.mu.Lock()
+	w.head = receipt.Head
+	w.mu.Unlock()
+	if receipt.Released {
+		w.stop(errReleased)
+	}
+	w.notice(receipt.Unread)
+	return receipt, nil
+}
+
+// Inbox renews the lease and returns the unread letters. It does not poke Mail.
+func (w *Writer) Inbox(ctx context.Context) ([]Letter, error) {
+	letters, err := persist(ctx, w, func() ([]Letter, error) { return w.extend(ctx) })
+	if errors.Is(err, ErrFenced) {
+		// The renewal may have crossed a commit that released the lease, which
+		// is no loss. Let that commit finish first.
+		if w.committing.take(w.life) == nil {
+			defer w.committing.leave()
+		}
+		return nil, w.lose(err)
+	}
+	return letters, err
+}
+
+// HandOver lets the lease lapse now, so that the next Claim takes the thread.
+// The writer commits nothing afterwards. It does nothing once the writer has
+// ended.
+func (w *Writer) HandOver(ctx context.Context) error {
+	for _, t := range [...]turn{w.committing, w.renewing} {
+		if err := t.take(ctx); err != nil {
+			return err
+		}
+		defer t.leave()
+	}
+	if !w.stop(errReleased) {
+		return nil
+	}
+	_, err := w.store.Renew(ctx, w.lease, 0)
+	return err
+}
+
+// Close stops renewing. A lease that is still held lapses in its own time.
+func (w *Writer) Close() {
+	w.cancel(nil)
+	w.stop(errReleased)
+}
+
+// persist calls the store until it is available, the writer ends, or ctx has
+// been over for a ttl.
+func persist[T any](ctx context.Context, w *Writer, call func() (T, error)) (T, error) {
+	var zero T
+	var waits *backoff.ExponentialBackOff
+	var giveUp time.Time
+	for w.life.Err() == nil {
+		result, err := call()
+		if !errors.Is(err, ErrUnavailable) {
+			return result, err
+		}
+		if ctx.Err() == nil || giveUp.IsZero() {
+			giveUp = time.Now().Add(w.ttl)
+		} else if time.Now().After(giveUp) {
+			return zero, err
+		}
+		if waits == nil {
+			waits = backoff.NewExponentialBackOff()
+			waits.InitialInterval, waits.MaxInterval = 5*time.Millisecond, min(w.ttl/10, 500*time.Millisecond)
+		}
+		select {
+		case <-time.After(waits.NextBackOff()):
+		case <-w.life.Done():
+		}
+	}
+	return zero, context.Cause(w.life)
+}
+
+// keepAlive is the renewal timer's work.
+func (w *Writer) keepAlive() {
+	w.mu.Lock()
+	if w.expiry == nil && w.life.Err() == nil {
+		w.expiry = time.AfterFunc(time.Until(w.until), func() { _ = w.lose(errLapsed) })
+	}
+	w.mu.Unlock()
+	letters, err := w.Inbox(w.life)
+	if err != nil {
+		_ = w.lose(err) // Context carries the cause
+	}
+	w.notice(len(letters))
+}
+
+// extend renews the lease once and moves the timers.
+func (w *Writer) extend(ctx context.Context) ([]Letter, error) {
+	if err := w.renewing.take(ctx); err != nil {
+		return nil, err
+	}
+	defer w.renewing.leave()
+	if w.life.Err() != nil {
+		return nil, context.Cause(w.life)
+	}
+	asked := time.Now()
+	letters, err := w.store.Renew(w.life, w.lease, w.ttl)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err == nil && w.life.Err() == nil {
+		w.until = asked.Add(w.ttl)
+		w.renew.Reset(time.Until(asked.Add(w.ttl / 3)))
+		if w.expiry != nil {
+			w.expiry.Reset(time.Until(w.until))
+		}
+	}
+	return letters, err
+}
+
+func (w *Writer) notice(unread int) {
+	if unread > 0 {
+		select {
+		case w.mail <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// lose ends the writer and cancels its run, unless it has ended already. It
+// returns the reason why the writer ended.
+func (w *Writer) lose(err error) error {
+	if !errors.Is(err, ErrFenced) {
+		err = fmt.Errorf("%w: %w", ErrFenced, err)
+	}
+	w.stop(err)
+	cause := context.Cause(w.life)
+	if !errors.Is(cause, errReleased) {
+		w.cancel(cause)
+	}
+	return cause
+}
+
+// stop ends the writer and reports whether this call did.
+func (w *Writer) stop(cause error) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	alive := w.life.Err() == nil
+	w.end(cause)
+	w.renew.Stop()
+	if w.expiry != nil {
+		w.expiry.Stop()
+	}
+	return alive
+}
