@@ -1,0 +1,43 @@
+package a2aconn
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+// Text joins the text among parts.
+func Text(parts []*a2a.Part) string {
+	var text strings.Builder
+	for _, part := range parts {
+		if part != nil {
+			text.WriteString(part.Text())
+		}
+	}
+	return text.String()
+}
+
+// Question is one of the questions that a Cairn agent attaches to the status
+// of a waiting task. Other agents ask in text alone.
+type Question struct {
+	ID, Name, Kind, Question, Role string
+	Schema, Data                   json.RawMessage
+}
+
+// Questions returns the questions attached to a status, if any.
+func Questions(status a2a.TaskStatus) []Question {
+	if status.Message == nil {
+		return nil
+	}
+	for _, part := range status.Message.Parts {
+		if part == nil || part.Data() == nil {
+			continue
+		}
+		var data struct{ Questions []Question }
+		if raw, err := json.Marshal(part.Data()); err == nil && json.Unmarshal(raw, &data) == nil && len(data.Questions) > 0 {
+			return data.Questions
+		}
+	}
+	return nil
+}
