@@ -1,0 +1,153 @@
+// Package cards turns an agent's description of itself into the card that
+// clients fetch: with the server's addresses and security, in a form that
+// every protocol version reads, signed if there is a key.
+package cards
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net"
+	"net/url"
+	"reflect"
+	"slices"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+)
+
+// Site is what a server adds to each of its cards.
+type Site struct {
+	// Schemes are the credentials that requests need; any one will do.
+	Schemes map[a2a.SecuritySchemeName]a2a.HTTPAuthSecurityScheme
+	// GRPC is the gRPC address as HOST:PORT, or empty. Without a host it
+	// takes that of the base URL.
+	GRPC   string
+	Signer *Signer // nil for unsigned cards
+}
+
+// Place is where a client found an agent.
+type Place struct {
+	Base   string // the server's URL, with no slash at its end
+	Prefix string // "/agents/NAME", or empty for the agent at the root
+	Tenant string // selects the agent over gRPC
+}
+
+// Complete returns the A2A 1.0 card of an agent at a place. It replaces
+// whatever the agent claims about addresses, security and capabilities with
+// what the server does.
+func (s *Site) Complete(ctx context.Context, card a2a.AgentCard, at Place, extended bool) (*a2a.AgentCard, error) {
+	endpoint := at.Base + at.Prefix
+	card.SupportedInterfaces = []*a2a.AgentInterface{
+		a2a.NewAgentInterface(endpoint+"/", a2a.TransportProtocolJSONRPC),
+		a2a.NewAgentInterface(endpoint, a2a.TransportProtocolHTTPJSON),
+	}
+	if s.GRPC != "" {
+		address, err := s.grpcAddress(at.Base)
+		if err != nil {
+			return nil, err
+		}
+		card.SupportedInterfaces = append(card.SupportedInterfaces, &a2a.AgentInterface{
+			URL: address, ProtocolBinding: a2a.TransportProtocolGRPC, ProtocolVersion: a2a.Version, Tenant: at.Tenant,
+		})
+	}
+	card.SupportedInterfaces = append(card.SupportedInterfaces, &a2a.AgentInterface{
+		URL: endpoint + "/", ProtocolBinding: a2a.TransportProtocolJSONRPC, ProtocolVersion: a2av0.Version,
+	})
+	card.Capabilities.Streaming, card.Capabilities.PushNotifications, card.Capabilities.ExtendedAgentCard = true, true, extended
+
+	card.SecuritySchemes, card.SecurityRequirements = a2a.NamedSecuritySchemes{}, nil
+	for _, name := range slices.Sorted(maps.Keys(s.Schemes)) {
+		card.SecuritySchemes[name] = s.Schemes[name]
+		card.SecurityRequirements = append(card.SecurityRequirements, a2a.SecurityRequirements{name: {}})
+	}
+	fillRequired(&card)
+
+	card.Signatures = nil
+	if s.Signer != nil {
+		signature, err := s.Signer.sign(ctx, &card, at.Base)
+		if err != nil {
+			return nil, err
+		}
+		card.Signatures = []a2a.AgentCardSignature{*signature}
+	}
+	return &card, nil
+}
+
+// Extend returns the extended card with each field that it leaves empty taken
+// from the public one.
+func Extend(public, extended a2a.AgentCard) a2a.AgentCard {
+	from, into := reflect.ValueOf(public), reflect.ValueOf(&extended).Elem()
+	for i := range into.NumField() {
+		if into.Field(i).IsZero() {
+			into.Field(i).Set(from.Field(i))
+		}
+	}
+	return extended
+}
+
+func (s *Site) grpcAddress(base string) (string, error) {
+	host, port, err := net.SplitHostPort(s.GRPC)
+	if err != nil {
+		return "", err
+	}
+	u, err := url.Parse(base)
+	if err != nil {
+		return "", err
+	}
+	return net.JoinHostPort(cmp.Or(host, u.Hostname()), port), nil
+}
+
+// fillRequired gives a value to each field that the specification requires
+// and an author may well leave out.
+func fillRequired(card *a2a.AgentCard) {
+	card.Description = cmp.Or(card.Description, card.Name)
+	card.Skills = slices.Clone(card.Skills)
+	if len(card.Skills) == 0 {
+		card.Skills = []a2a.AgentSkill{{Name: card.Name, Description: card.Description}}
+	}
+	for i := range card.Skills {
+		skill := &card.Skills[i]
+		skill.ID = cmp.Or(skill.ID, skill.Name)
+		skill.Name = cmp.Or(skill.Name, skill.ID)
+		skill.Description = cmp.Or(skill.Description, skill.Name)
+		if len(skill.Tags) == 0 {
+			skill.Tags = []string{skill.ID}
+		}
+		skill.SecurityRequirements = nil // the server enforces none by skill
+	}
+}
+
+// forAllVersions returns the card's JSON members together with those that 0.3
+// and 0.2 clients read. The SDK's own merge drops the 1.0 form of a security
+// scheme, without which 1.0 clients refuse the card.
+func (s *Site) forAllVersions(card *a2a.AgentCard) (map[string]any, error) {
+	raw, err := json.Marshal(card)
+	if err != nil {
+		return nil, err
+	}
+	var doc map[string]any
+	if err := json.Unmarshal(raw, &doc); err != nil {
+		return nil, err
+	}
+	doc["url"] = card.SupportedInterfaces[0].URL
+	doc["preferredTransport"] = a2a.TransportProtocolJSONRPC
+	doc["protocolVersion"] = "0.3.0"
+	if card.Capabilities.ExtendedAgentCard {
+		doc["supportsAuthenticatedExtendedCard"] = true
+	}
+	if len(s.Schemes) > 0 {
+		schemes := map[a2a.SecuritySchemeName]any{}
+		for name, scheme := range s.Schemes {
+			schemes[name] = struct {
+				Type string `json:"type"`
+				a2a.HTTPAuthSecurityScheme
+				Current a2a.HTTPAuthSecurityScheme `json:"httpAuthSecurityScheme"`
+			}{"http", scheme, scheme}
+		}
+		doc["securitySchemes"] = schemes
+		doc["security"] = []a2a.SecurityRequirements(card.SecurityRequirements)
+	}
+	return doc, nil
+}
