@@ -1,0 +1,151 @@
+package claude
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"hash"
+	"strings"
+
+	"github.com/cloudwego/eino/schema"
+	"github.com/tidwall/gjson"
+
+	"github.com/cairn/cairn/nodes/models/internal/provider"
+)
+
+// exchange sends whole tool schemas, documents and thinking blocks, and reads
+// the reply's blocks, all of which the adapter drops or damages.
+type exchange struct {
+	request *provider.Request
+	forget  bool   // the provider rejected a stored thinking block
+	prefix  string // the digest of the request, as last sent
+
+	blocks []*block // of the reply
+}
+
+// block is a content block of the reply.
+type block struct {
+	start           gjson.Result
+	body, signature strings.Builder // what deltas added
+}
+
+func (e *exchange) Send(body []byte) ([]byte, error) {
+	return provider.Edit(body, func(request provider.Fields) error {
+		if err := request.EditEach("tools", e.mendTool); err != nil {
+			return err
+		}
+		var replies []*schema.Message
+		documents := map[string]bool{} // by link
+		for _, m := range e.request.Messages {
+			if m.Role == schema.Assistant {
+				replies = append(replies, m)
+			}
+			for _, part := range m.UserInputMultiContent {
+				if part.Image != nil && part.Image.URL != nil {
+					documents[*part.Image.URL] = part.Image.MIMEType == "application/pdf"
+				}
+			}
+		}
+
+		prefix := sha256.New()
+		prefix.Write(request["system"])
+		prefix.Write(request["tools"])
+		err := request.EditEach("messages", func(message provider.Fields) error {
+			err := message.EditEach("content", func(part provider.Fields) error {
+				if part.Get("source", "media_type").Str == "application/pdf" || documents[part.Get("source", "url").Str] {
+					part["type"] = provider.JSON("document")
+				}
+				return nil
+			})
+			if message.Text("role") == "assistant" && len(replies) > 0 {
+				if t, ok := thinkingOf(replies[0]); ok && !e.forget && t.Prefix == digest(prefix) {
+					message["content"] = t.weave(replies[0])
+				}
+				replies = replies[1:]
+			}
+			prefix.Write(message["role"])
+			prefix.Write(message["content"])
+			return err
+		})
+		e.prefix = digest(prefix)
+		return err
+	})
+}
+
+func digest(h hash.Hash) string { return base64.RawURLEncoding.EncodeToString(h.Sum(nil)[:12]) }
+
+// mendTool restores the tool's schema, of which the adapter sends two keywords.
+func (e *exchange) mendTool(tool provider.Fields) error {
+	name := tool.Text("name")
+	for _, info := range e.request.Tools {
+		if info.Name == name {
+			parameters, err := info.ToJSONSchema()
+			if err == nil {
+				tool["input_schema"], err = json.Marshal(parameters)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// Amend gives up the stored thinking when its signatures no longer hold, as
+// after a change of account.
+func (e *exchange) Amend(objection string) bool {
+	if e.forget || !strings.Contains(objection, "thinking` block") {
+		return false
+	}
+	e.forget = true
+	return true
+}
+
+func (e *exchange) Receive(data []byte) ([]byte, error) {
+	event := gjson.ParseBytes(data)
+	switch event.Get("type").Str {
+	case "message":
+		for _, start := range event.Get("content").Array() {
+			e.blocks = append(e.blocks, &block{start: start})
+		}
+	case "content_block_start":
+		e.blocks = append(e.blocks, &block{start: event.Get("content_block")})
+	case "content_block_delta":
+		if i := event.Get("index").Int(); i >= 0 && i < int64(len(e.blocks)) {
+			delta := event.Get("delta")
+			e.blocks[i].body.WriteString(delta.Get("text").Str + delta.Get("thinking").Str + delta.Get("partial_json").Str)
+			e.blocks[i].signature.WriteString(delta.Get("signature").Str)
+		}
+	}
+	return data, nil
+}
+
+func (e *exchange) Finish(reply *schema.Message) {
+	t := thinking{Version: 1, Prefix: e.prefix}
+	textLength := 0
+	reply.ToolCalls = nil
+	for _, b := range e.blocks {
+		switch b.start.Get("type").Str {
+		case "text":
+			textLength += len(b.start.Get("text").Str) + b.body.Len()
+		case "tool_use":
+			// Not the adapter's call: it drops any fragment of the arguments that reads "{}".
+			arguments := b.body.String()
+			if arguments == "" {
+				arguments = b.start.Get("input").Raw
+			}
+			reply.ToolCalls = append(reply.ToolCalls, schema.ToolCall{ID: b.start.Get("id").Str, Type: "function", Function: schema.FunctionCall{
+				Name: b.start.Get("name").Str, Arguments: arguments,
+			}})
+		case "thinking":
+			t.Thoughts = append(t.Thoughts, thought{textLength, len(reply.ToolCalls), provider.JSON(map[string]string{
+				"type":      "thinking",
+				"thinking":  b.start.Get("thinking").Str + b.body.String(),
+				"signature": b.start.Get("signature").Str + b.signature.String(),
+			})})
+		case "redacted_thinking":
+			t.Thoughts = append(t.Thoughts, thought{textLength, len(reply.ToolCalls), json.RawMessage(b.start.Raw)})
+		}
+	}
+	if len(t.Thoughts) > 0 {
+		reply.Extra[thinkingKey] = string(provider.JSON(t))
+	}
+}

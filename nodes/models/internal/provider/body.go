@@ -1,0 +1,125 @@
+package provider
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// drainTime is how long the end of a response is awaited after its last event.
+// A connection returns to the pool only if that end was read.
+const drainTime = time.Second
+
+// watchedBody is a response body that fails when the provider stays silent. The
+// clock runs only during a Read, so a slow reader is not taken for silence.
+type watchedBody struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	timer  *time.Timer // cancels ctx with errSilent
+	limit  time.Duration
+	body   io.ReadCloser
+}
+
+func (w *watchedBody) Read(p []byte) (int, error) {
+	w.timer.Reset(w.limit)
+	n, err := w.body.Read(p)
+	w.timer.Stop()
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = w.stop(err)
+	}
+	return n, err
+}
+
+func (w *watchedBody) Close() error {
+	w.timer.Reset(drainTime)
+	_, _ = io.Copy(io.Discard, w.body)
+	return w.stop(w.body.Close())
+}
+
+// stop ends the request, and returns the cause behind err.
+func (w *watchedBody) stop(err error) error {
+	if err != nil && w.ctx.Err() != nil {
+		err = context.Cause(w.ctx)
+	}
+	w.timer.Stop()
+	w.cancel(nil)
+	return err
+}
+
+// events is a stream of server-sent events as the adapter is to see it. Each
+// event's data has been through the Exchange, and keep-alive comments, on which
+// two of the SDKs fail, are gone.
+type events struct {
+	io.Closer
+	call    *call
+	lines   *bufio.Reader
+	pending bytes.Buffer
+}
+
+func newEvents(c *call, body io.ReadCloser) *events {
+	return &events{Closer: body, call: c, lines: bufio.NewReader(body)}
+}
+
+func (e *events) Read(p []byte) (int, error) {
+	for e.pending.Len() == 0 {
+		if e.call.fault != nil {
+			return 0, io.EOF
+		}
+		line, err := e.lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) && len(line) == 0 {
+			return 0, io.EOF
+		}
+		if err == nil || errors.Is(err, io.EOF) {
+			err = e.pass(bytes.TrimSpace(line))
+		}
+		if err != nil {
+			// The SDKs log, drop or disguise a read error, so they see a plain end.
+			e.call.fault = e.call.broken(err)
+		}
+	}
+	return e.pending.Read(p)
+}
+
+func (e *events) pass(line []byte) error {
+	field, data, _ := bytes.Cut(line, []byte(":"))
+	switch data = bytes.TrimSpace(data); string(field) {
+	case "", "id", "retry":
+		return nil
+	case "event":
+		e.pending.Write(line)
+		e.pending.WriteByte('\n')
+		return nil
+	case "data":
+		if len(data) == 0 {
+			return nil
+		}
+		if string(data) != "[DONE]" {
+			var err error
+			if data, err = e.call.receive(data); err != nil {
+				return err
+			}
+		}
+		fmt.Fprintf(&e.pending, "data: %s\n\n", data)
+		return nil
+	default: // Gemini ends a failed stream with bare JSON
+		rest, _ := io.ReadAll(io.LimitReader(e.lines, maxDetail))
+		return fmt.Errorf("the stream held something other than an event: %s%s", line, rest)
+	}
+}
+
+// receive checks one event or whole reply, and hands it to the Exchange.
+func (c *call) receive(data []byte) ([]byte, error) {
+	if !gjson.ValidBytes(data) {
+		return nil, fmt.Errorf("the reply is not JSON: %s", data)
+	}
+	if fault := gjson.GetBytes(data, "error"); fault.Type != gjson.Null {
+		return nil, fmt.Errorf("the reply reports an error: %s", fault.Raw)
+	}
+	return c.exchange.Receive(data)
+}

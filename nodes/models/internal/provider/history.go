@@ -1,0 +1,203 @@
+package provider
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cloudwego/eino/schema"
+)
+
+// originKey is where a reply's Extra names the model that wrote it. Signatures
+// and reasoning go back to that model alone.
+const originKey = "model"
+
+// What stands in where a provider demands a message and the history has none.
+const (
+	opening     = "(The conversation begins.)"
+	goOn        = "(Continue.)"
+	emptyResult = "(The tool returned nothing.)"
+	lostResult  = "(No result was recorded. It is unknown whether the tool ran.)"
+)
+
+// history rewrites a conversation, without changing the original, into the form
+// that all providers accept: at most one system message, a user's message first,
+// no empty message, each call's result right after it, and the model to speak next.
+type history struct {
+	origin    string
+	takes     func(file) bool
+	filesFrom int             // files in earlier messages are left out
+	callIDs   map[string]bool // those in use, before and after rewriting
+}
+
+func (h *history) rewrite(in []*schema.Message) []*schema.Message {
+	var system []string
+	out := make([]*schema.Message, 0, len(in)+2)
+	for i, m := range in {
+		if m == nil {
+			continue
+		}
+		switch m.Role {
+		case schema.System:
+			if text, _ := h.content(m, false); !blank(text) {
+				system = append(system, text)
+			}
+		case schema.User:
+			out = appendUser(out, h.parts(m, i >= h.filesFrom))
+		case schema.Assistant:
+			out = h.appendAssistant(out, in, i)
+		case schema.Tool: // goes with its call
+		}
+	}
+	if len(out) == 0 || out[0].Role != schema.User {
+		out = slices.Insert(out, 0, schema.UserMessage(opening))
+	}
+	if out[len(out)-1].Role == schema.Assistant {
+		out = append(out, schema.UserMessage(goOn))
+	}
+	if len(system) > 0 {
+		out = slices.Insert(out, 0, schema.SystemMessage(strings.Join(system, "\n\n")))
+	}
+	return out
+}
+
+func appendUser(out []*schema.Message, parts []schema.MessageInputPart) []*schema.Message {
+	switch text, files := split(parts); {
+	case len(files) > 0:
+		return append(out, &schema.Message{Role: schema.User, UserInputMultiContent: parts})
+	case text != "":
+		return append(out, schema.UserMessage(text))
+	default:
+		return out
+	}
+}
+
+// appendAssistant appends the model's message in[at] and its calls' results.
+func (h *history) appendAssistant(out, in []*schema.Message, at int) []*schema.Message {
+	m := in[at]
+	said := &schema.Message{Role: schema.Assistant, Content: spoken(m)}
+	if said.Content == "" && len(m.ToolCalls) == 0 {
+		return out
+	}
+	own := m.Extra[originKey] == h.origin
+	if own {
+		said.Extra, said.ReasoningContent = m.Extra, m.ReasoningContent
+	}
+	out = append(out, said)
+	if len(m.ToolCalls) == 0 {
+		return out
+	}
+
+	results := resultsAfter(in[at+1:])
+	var attached []schema.MessageInputPart
+	for _, call := range m.ToolCalls {
+		sent := schema.ToolCall{ID: h.callID(call.ID, own), Type: "function", Function: schema.FunctionCall{
+			Name: portableName(call.Function.Name), Arguments: portableArguments(call.Function.Arguments),
+		}}
+		if own {
+			sent.Extra = call.Extra
+		}
+		said.ToolCalls = append(said.ToolCalls, sent)
+
+		text := lostResult
+		if queue := results[call.ID]; len(queue) > 0 {
+			results[call.ID] = queue[1:]
+			var files []schema.MessageInputPart
+			text, files = h.content(queue[0], at >= h.filesFrom)
+			if len(files) > 0 { // only users' messages hold files with every provider
+				text = strings.TrimSpace(text + "\n\n(The tool's files follow.)")
+				attached = append(append(attached, textPart("(Files returned by the tool "+sent.Function.Name+":)")), files...)
+			}
+		}
+		out = append(out, schema.ToolMessage(cmp.Or(text, emptyResult), sent.ID, schema.WithToolName(sent.Function.Name)))
+	}
+	return appendUser(out, attached)
+}
+
+// resultsAfter collects the tool results, by call ID, up to the next calls.
+func resultsAfter(rest []*schema.Message) map[string][]*schema.Message {
+	results := map[string][]*schema.Message{}
+	for _, m := range rest {
+		if m == nil {
+			continue
+		}
+		if len(m.ToolCalls) > 0 {
+			break
+		}
+		if m.Role == schema.Tool {
+			results[m.ToolCallID] = append(results[m.ToolCallID], m)
+		}
+	}
+	return results
+}
+
+// callID keeps the ID that this model gave a call. Any other becomes nine
+// letters and digits, the narrowest form that a service demands (Mistral's),
+// and the same ones in every request, so that prompt caches hold.
+func (h *history) callID(id string, own bool) string {
+	sent := id
+	for !own || h.callIDs[sent] {
+		sum := sha256.Sum256([]byte(sent))
+		sent, own = base32.StdEncoding.EncodeToString(sum[:])[:9], true
+	}
+	h.callIDs[id], h.callIDs[sent] = true, true
+	return sent
+}
+
+// spoken returns the text of a model's message, wherever its adapter put it.
+func spoken(m *schema.Message) string {
+	text := m.Content
+	for _, part := range m.AssistantGenMultiContent {
+		switch {
+		case part.Type == schema.ChatMessagePartTypeText && m.Content == "":
+			text += part.Text
+		case part.Image != nil || part.Audio != nil || part.Video != nil:
+			text += "\n(A generated file is left out here.)"
+		}
+	}
+	if blank(text) {
+		return ""
+	}
+	return text
+}
+
+var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// portableName mends the name of a tool that a model made up.
+func portableName(name string) string {
+	name = notInName.ReplaceAllString(cmp.Or(name, "unnamed"), "_")
+	return name[:min(len(name), 64)]
+}
+
+// portableArguments returns a JSON object. Anything else that a model wrote is
+// wrapped in one, so that it still sees its mistake.
+func portableArguments(arguments string) string {
+	arguments = orEmptyObject(arguments)
+	if strings.HasPrefix(strings.TrimSpace(arguments), "{") && json.Valid([]byte(arguments)) {
+		return arguments
+	}
+	return Object("invalid_arguments", arguments)
+}
+
+func orEmptyObject(arguments string) string {
+	if trimmed := strings.TrimSpace(arguments); trimmed == "" || trimmed == "null" {
+		return "{}"
+	}
+	return arguments
+}
+
+// lastTurn returns the index of the user's latest message.
+func lastTurn(in []*schema.Message) int {
+	for i, m := range slices.Backward(in) {
+		if m != nil && m.Role == schema.User {
+			return i
+		}
+	}
+	return 0
+}
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -1,0 +1,132 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/cloudwego/eino/schema"
+
+	"github.com/cairn/cairn/nodes/models"
+)
+
+// reply gathers what an adapter returns. It keeps none of the adapter's Extra,
+// whose types could not be stored; the Exchange supplies what matters.
+type reply struct {
+	text, reasoning strings.Builder
+	media           []schema.MessageOutputPart
+	calls           []*partialCall
+	metas           []*schema.Message // the chunks' ResponseMeta, for Eino to merge
+	usedIDs         map[string]bool
+}
+
+type partialCall struct {
+	index     *int
+	id, name  string
+	arguments strings.Builder
+}
+
+func (r *reply) add(chunk *schema.Message) {
+	r.text.WriteString(chunk.Content)
+	r.reasoning.WriteString(chunk.ReasoningContent)
+	for _, part := range chunk.AssistantGenMultiContent {
+		if part.Type != schema.ChatMessagePartTypeText {
+			part.Extra = nil
+			r.media = append(r.media, part)
+		}
+	}
+	for _, fragment := range chunk.ToolCalls {
+		call := r.callFor(fragment)
+		call.id, call.name = cmp.Or(call.id, fragment.ID), cmp.Or(call.name, fragment.Function.Name)
+		call.arguments.WriteString(fragment.Function.Arguments)
+	}
+	if meta := chunk.ResponseMeta; meta != nil && *meta != (schema.ResponseMeta{}) {
+		r.metas = append(r.metas, &schema.Message{ResponseMeta: meta})
+	}
+}
+
+// callFor finds the call that a fragment continues, or begins one. Servers
+// differ: some give no index, some the same index to every call, some no ID,
+// and some repeat the ID and the name in every fragment.
+func (r *reply) callFor(fragment schema.ToolCall) *partialCall {
+	for i := len(r.calls) - 1; i >= 0; i-- {
+		call := r.calls[i]
+		indexed := fragment.Index != nil && call.index != nil
+		if indexed && *fragment.Index != *call.index {
+			continue
+		}
+		if fragment.ID != "" && fragment.ID == call.id {
+			return call
+		}
+		begins := fragment.Function.Name != "" && call.name != "" && (fragment.ID != "" || !indexed)
+		if !begins {
+			return call
+		}
+		break
+	}
+	r.calls = append(r.calls, &partialCall{index: fragment.Index})
+	return r.calls[len(r.calls)-1]
+}
+
+// next returns the stream's next piece of text or, last, the rest of the reply.
+func (c *call) next(ctx context.Context, source *schema.StreamReader[*schema.Message]) (chunk *schema.Message, last bool, err error) {
+	for {
+		chunk, err := source.Recv()
+		if err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a broken connection
+			whole, err := c.finish()
+			if err = cmp.Or(c.fault, err); err != nil {
+				return nil, true, c.explain(ctx, err)
+			}
+			whole.Content, whole.ReasoningContent = "", ""
+			return whole, true, nil
+		}
+		if err != nil {
+			return nil, true, c.explain(ctx, err)
+		}
+		c.reply.add(chunk)
+		if chunk.Content != "" || chunk.ReasoningContent != "" {
+			return &schema.Message{Role: schema.Assistant, Content: chunk.Content, ReasoningContent: chunk.ReasoningContent}, false, nil
+		}
+	}
+}
+
+// finish returns the whole reply, or an error if it did not end as a reply should.
+func (c *call) finish() (*schema.Message, error) {
+	r := &c.reply
+	whole, err := schema.ConcatMessages(append(r.metas, &schema.Message{Role: schema.Assistant, ResponseMeta: &schema.ResponseMeta{}}))
+	if err != nil {
+		return nil, err
+	}
+	whole.Content, whole.ReasoningContent, whole.AssistantGenMultiContent = r.text.String(), r.reasoning.String(), r.media
+	whole.Extra = map[string]any{originKey: c.origin}
+	for _, call := range r.calls {
+		whole.ToolCalls = append(whole.ToolCalls, schema.ToolCall{
+			ID: call.id, Type: "function", Function: schema.FunctionCall{Name: call.name, Arguments: call.arguments.String()},
+		})
+	}
+	c.exchange.Finish(whole)
+
+	for i := range whole.ToolCalls {
+		call := &whole.ToolCalls[i]
+		if call.ID == "" || r.usedIDs[call.ID] {
+			call.ID = rand.Text()[:9]
+		}
+		r.usedIDs[call.ID] = true
+		call.Function.Arguments = orEmptyObject(call.Function.Arguments)
+	}
+	meta := whole.ResponseMeta
+	finish, known := c.dialect.Finishes[meta.FinishReason]
+	switch {
+	case meta.FinishReason == "":
+		return nil, c.broken(errors.New("the reply ended without a finish reason"))
+	case !known:
+		return nil, c.broken(errors.New("the reply ended with the finish reason " + meta.FinishReason))
+	case finish == models.FinishStop && len(whole.ToolCalls) > 0:
+		finish = models.FinishToolCalls
+	}
+	meta.FinishReason = finish
+	return whole, nil
+}

@@ -1,0 +1,70 @@
+// Package openai provides OpenAI's models, and those of any server that speaks
+// its Chat Completions API, such as llama.cpp, Ollama or vLLM. Package models
+// describes what all providers have in common.
+package openai
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+
+	eino "github.com/cloudwego/eino-ext/components/model/openai"
+	"github.com/cloudwego/eino/components/model"
+
+	"github.com/cairn/cairn/nodes/models"
+	"github.com/cairn/cairn/nodes/models/internal/provider"
+)
+
+// DefaultModel is used when Config names none.
+const DefaultModel = "gpt-6-luna"
+
+const serviceURL = "https://api.openai.com/v1"
+
+// Config sets up the model. BaseURL defaults to OPENAI_BASE_URL, or else to
+// OpenAI's service. It usually ends in /v1. Another server may need no key.
+type Config = models.Config
+
+// Key returns OPENAI_API_KEY, the default of Config.APIKey.
+func Key() string { return os.Getenv("OPENAI_API_KEY") }
+
+// New returns an OpenAI-compatible model. It makes no request.
+func New(ctx context.Context, config Config) (model.ToolCallingChatModel, error) {
+	config.Model = cmp.Or(config.Model, DefaultModel)
+	config.APIKey = cmp.Or(config.APIKey, Key())
+	config.BaseURL = cmp.Or(config.BaseURL, os.Getenv("OPENAI_BASE_URL"), serviceURL)
+	demands := new(sync.Map)
+	dialect := provider.Dialect{
+		Name:       "openai",
+		MediaTypes: []string{"image/png", "image/jpeg", "image/webp", "image/gif", "application/pdf"},
+		Links:      func(mediaType string) bool { return strings.HasPrefix(mediaType, "image/") },
+		Finishes:   finishes,
+		Exchange: func(request *provider.Request) provider.Exchange {
+			return &exchange{request: request, demands: demands}
+		},
+	}
+	return provider.New(dialect, config, func(config Config) (model.BaseChatModel, error) {
+		if config.APIKey == "" && config.BaseURL == serviceURL {
+			return nil, errors.New("no API key: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none")
+		}
+		return eino.NewChatModel(ctx, &eino.ChatModelConfig{
+			APIKey: config.APIKey, BaseURL: config.BaseURL, Model: config.Model, HTTPClient: provider.Client,
+		})
+	})
+}
+
+var finishes = map[string]string{
+	"stop":           models.FinishStop,
+	"tool_calls":     models.FinishStop,
+	"length":         models.FinishLength,
+	"content_filter": models.FinishRefusal,
+	// Compatible servers add these.
+	"eos":           models.FinishStop,
+	"eos_token":     models.FinishStop,
+	"end_turn":      models.FinishStop,
+	"stop_sequence": models.FinishStop,
+	"function_call": models.FinishStop,
+	"model_length":  models.FinishLength,
+}
