@@ -1,0 +1,107 @@
+// Package cli is Cairn's command line as a library. A program that hands its
+// agents to [Main] gets every subcommand and flag of the cairn binary.
+//
+// Each flag can also be set as CAIRN_<NAME> in the environment, or in a file
+// .env in the working directory. A flag wins over the environment, and that
+// over the file.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/cloudwego/eino/components/model"
+)
+
+// Program is a command line with more to it than agents.
+type Program struct {
+	// Name defaults to that of the executable.
+	Name string
+	// Flags points to a struct whose fields, tagged for
+	// github.com/alecthomas/kong, become more flags of serve. They are set
+	// before any agent is built.
+	Flags any
+	// Offline is the model that --model offline chooses, and the default
+	// when no provider's key is set.
+	Offline model.ToolCallingChatModel
+}
+
+// commands are the subcommands. Each has a Run method, whose parameters may be
+// a context.Context, the *terminal and the *Program.
+type commands struct {
+	Health  healthCmd  `cmd:"" help:"Exit with 0 if the server on this machine is ready, and else with 1."`
+	Version versionCmd `cmd:"" help:"Print the version."`
+}
+
+// terminal is where a command talks to its user.
+type terminal struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// Main runs the program with the process's arguments, and exits. The first
+// SIGINT or SIGTERM stops it cleanly, and a second at once.
+func (p Program) Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	err := p.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	if err == nil {
+		os.Exit(0)
+	}
+	fmt.Fprintf(os.Stderr, "%s: %v\n", p.name(), err)
+	var coded kong.ExitCoder
+	if errors.As(err, &coded) {
+		os.Exit(coded.ExitCode())
+	}
+	os.Exit(1)
+}
+
+// Run runs one command until it is done or ctx ends. It adds what .env holds
+// to the process's environment, where the model providers look for their keys.
+func (p Program) Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	if err := loadEnvironment(".env"); err != nil {
+		return err
+	}
+	helped := false // kong asks to exit once it has printed help
+	parser, err := p.parser(kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }))
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	switch {
+	case helped:
+		return nil
+	case err != nil:
+		return usageError{fmt.Errorf("%w (see %s --help)", err, p.name())}
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(&terminal{in: stdin, out: stdout, err: stderr}, &p)
+}
+
+func (p Program) parser(options ...kong.Option) (*kong.Kong, error) {
+	root := &commands{}
+	return kong.New(root, append(options,
+		kong.Name(p.name()),
+		kong.Description("Durable agents over A2A. Each flag is also CAIRN_<NAME> in the environment or in .env."),
+		kong.DefaultEnvars(envPrefix),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Vars{"listen": defaultListen, "url": localURL(defaultListen, false)},
+	)...)
+}
+
+func (p Program) name() string { return cmp.Or(p.Name, filepath.Base(os.Args[0])) }
+
+type usageError struct{ error }
+
+func (usageError) ExitCode() int { return 2 }
