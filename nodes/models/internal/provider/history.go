@@ -53,16 +53,23 @@ func (h *history) rewrite(in []*schema.Message) []*schema.Message {
 		case schema.Tool: // goes with its call
 		}
 	}
-	if len(out) == 0 || out[0].Role != schema.User {
-		out = slices.Insert(out, 0, schema.UserMessage(opening))
-	}
-	if out[len(out)-1].Role == schema.Assistant {
-		out = append(out, schema.UserMessage(goOn))
-	}
+	out = readyForModel(out)
 	if len(system) > 0 {
 		out = slices.Insert(out, 0, schema.SystemMessage(strings.Join(system, "\n\n")))
 	}
 	return out
+}
+
+// readyForModel makes it the model's turn to speak.
+func readyForModel(out []*schema.Message) []*schema.Message {
+	switch {
+	case len(out) == 0:
+		return append(out, schema.UserMessage(opening))
+	case out[len(out)-1].Role == schema.Assistant:
+		return append(out, schema.UserMessage(goOn))
+	default:
+		return out
+	}
 }
 
 func appendUser(out []*schema.Message, parts []schema.MessageInputPart) []*schema.Message {
@@ -87,7 +94,7 @@ func (h *history) appendAssistant(out, in []*schema.Message, at int) []*schema.M
 	if own {
 		said.Extra, said.ReasoningContent = m.Extra, m.ReasoningContent
 	}
-	out = append(out, said)
+	out = append(readyForModel(out), said)
 	if len(m.ToolCalls) == 0 {
 		return out
 	}

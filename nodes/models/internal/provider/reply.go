@@ -118,6 +118,9 @@ func (c *call) finish() (*schema.Message, error) {
 		call.Function.Arguments = orEmptyObject(call.Function.Arguments)
 	}
 	meta := whole.ResponseMeta
+	if usage := meta.Usage; usage != nil { // Claude's stream reports the two halves apart
+		usage.TotalTokens = max(usage.TotalTokens, usage.PromptTokens+usage.CompletionTokens)
+	}
 	finish, known := c.dialect.Finishes[meta.FinishReason]
 	switch {
 	case meta.FinishReason == "":

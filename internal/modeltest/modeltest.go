@@ -1,0 +1,277 @@
+// Package modeltest stands in for the model providers' HTTP APIs on loopback.
+//
+// A stand-in answers from a script, in its provider's wire format, with the
+// quirks that the real service has. It is strict: a request that the provider
+// documents as invalid gets the provider's 400, and fails the test.
+package modeltest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Key is the only API key that the stand-ins accept.
+const Key = "stand-in-key-5f1c9a"
+
+// The usage that every reply reports.
+const (
+	InputTokens  = 21
+	OutputTokens = 8
+)
+
+// Provider names a wire format.
+type Provider string
+
+// The providers, by the names that the command line uses.
+const (
+	Gemini Provider = "gemini"
+	OpenAI Provider = "openai"
+	Claude Provider = "claude"
+)
+
+// Reply is one scripted answer. With nothing set, it is an empty one.
+type Reply struct {
+	Text     string
+	Calls    []Call
+	Thinking string
+	End      End
+
+	// A Status other than zero is sent with Header and Body, in place of a reply.
+	// Body defaults to an error in the provider's form.
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// End is how a reply ends.
+type End int
+
+// The ways to end. With the last four, a stream lacks its final events.
+const (
+	Whole      End = iota
+	TokenLimit     // the provider says that the reply hit its limit
+	Refusal        // the provider says that the model declined
+	CutOff         // the response ends as if it were complete
+	Dropped        // the connection closes
+	Stalled        // nothing more comes
+	Failed         // an error event follows
+)
+
+// Call is a tool call. The stand-in chooses the IDs of those that it sends.
+type Call struct {
+	ID, Name string
+	// Arguments is JSON. If it is empty, the call has the provider's form of none.
+	Arguments string
+	// Signature is the Gemini thought signature that the call came back with.
+	Signature string
+}
+
+// Request is a request that a stand-in accepted, the same for every provider.
+type Request struct {
+	Model, System string
+	Turns         []Turn
+	Tools         map[string]json.RawMessage // schemas by name
+	Stream        bool
+	Body          string // as it came
+}
+
+// Turn is one message. Each tool result is a turn of its own.
+type Turn struct {
+	Role     string // "user", "assistant" or "tool"
+	Text     string
+	Thinking []string // for each block sent back, its text
+	Calls    []Call
+	Files    []File
+	CallID   string // of a result
+}
+
+// File is an image or a document in a request.
+type File struct{ MediaType, Base64, URL string }
+
+// Server is a running stand-in.
+type Server struct {
+	// URL is the provider's base URL.
+	URL string
+
+	dialect dialect
+	http    *httptest.Server
+
+	mu          sync.Mutex
+	script      []Reply
+	requests    []Request
+	refused     []string
+	connections int
+}
+
+// dialect is one provider's side of the wire. The server's lock guards it.
+type dialect interface {
+	// read checks a request as the provider does.
+	read(r *http.Request, body []byte) (Request, error)
+	// write returns a stream's events, split into its body and its end, or else
+	// a whole reply as the only element of end.
+	write(request Request, reply Reply) (body, end []string)
+	// fault returns an error's JSON, and the event that carries it in a stream.
+	fault(status int, message string) (body, event string)
+}
+
+// Start runs a stand-in until the test ends, and fails the test if it has
+// refused a request that Refused was not asked about.
+func Start(tb testing.TB, provider Provider, script ...Reply) *Server {
+	tb.Helper()
+	s := New(provider, script...)
+	tb.Cleanup(func() {
+		s.Close()
+		for _, why := range s.Refused() {
+			tb.Errorf("the %s stand-in refused a request: %s", provider, why)
+		}
+	})
+	return s
+}
+
+// New runs a stand-in until Close.
+func New(provider Provider, script ...Reply) *Server {
+	s := &Server{script: script, dialect: map[Provider]dialect{
+		Gemini: &gemini{signatures: map[string]bool{}},
+		OpenAI: &openAI{reasoned: map[string]string{}},
+		Claude: &claude{thoughts: map[string]signedThought{}},
+	}[provider]}
+	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
+	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.connections++
+		}
+	}
+	s.http.Start()
+	s.URL = s.http.URL
+	if provider == OpenAI {
+		s.URL += "/v1"
+	}
+	return s
+}
+
+// Close stops the stand-in.
+func (s *Server) Close() {
+	s.http.CloseClientConnections()
+	s.http.Close()
+}
+
+// Script adds replies to those that are still to be sent.
+func (s *Server) Script(replies ...Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.script = append(s.script, replies...)
+}
+
+// Requests returns the requests that were accepted so far.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Last returns the latest accepted request.
+func (s *Server) Last() Request {
+	requests := s.Requests()
+	return requests[len(requests)-1]
+}
+
+// Refused returns why requests were refused since it was last called.
+func (s *Server) Refused() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	refused := s.refused
+	s.refused = nil
+	return refused
+}
+
+// Connections counts the connections that clients have opened.
+func (s *Server) Connections() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.connections
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	sent, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	request, reply, body, end := s.answer(r, sent)
+	w.Header().Set("Content-Type", "application/json")
+	if reply.Status != 0 {
+		maps.Copy(w.Header(), reply.Header)
+		w.WriteHeader(reply.Status)
+		_, _ = io.WriteString(w, reply.Body)
+		return
+	}
+	if request.Stream {
+		w.Header().Set("Content-Type", "text/event-stream")
+	} else if reply.End >= CutOff {
+		body = []string{end[0][:len(end[0])/2]}
+	}
+	switch reply.End {
+	case Whole, TokenLimit, Refusal:
+		body = append(body, end...)
+	case Failed:
+		_, event := s.dialect.fault(http.StatusServiceUnavailable, "overloaded")
+		body = append(body, event)
+	case CutOff, Dropped, Stalled:
+	}
+	for _, event := range body {
+		_, _ = io.WriteString(w, event)
+		_ = http.NewResponseController(w).Flush()
+	}
+	if reply.End == Stalled {
+		<-r.Context().Done()
+	}
+	if reply.End == Dropped {
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (s *Server) answer(r *http.Request, sent []byte) (request Request, reply Reply, body, end []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	refuse := func(status int, why string) Reply {
+		s.refused = append(s.refused, why)
+		fault, _ := s.dialect.fault(status, why)
+		return Reply{Status: status, Body: fault}
+	}
+	key := cmp.Or(r.Header.Get("X-Goog-Api-Key"), r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	if key != Key {
+		return request, refuse(http.StatusUnauthorized, "Incorrect API key provided: "+key), nil, nil
+	}
+	request, err := s.dialect.read(r, sent)
+	if err != nil {
+		return request, refuse(http.StatusBadRequest, err.Error()), nil, nil
+	}
+	if len(s.script) == 0 {
+		return request, refuse(http.StatusGone, "the script has no reply left"), nil, nil
+	}
+	request.Body = string(sent)
+	s.requests = append(s.requests, request)
+	reply, s.script = s.script[0], s.script[1:]
+	if reply.Status != 0 {
+		fault, _ := s.dialect.fault(reply.Status, "scripted failure")
+		reply.Body = cmp.Or(reply.Body, fault)
+		return request, reply, nil, nil
+	}
+	reply.Calls = slices.Clone(reply.Calls)
+	for i := range reply.Calls {
+		reply.Calls[i].ID = cmp.Or(reply.Calls[i].ID, fmt.Sprintf("call_%d_%d", len(s.requests), i))
+	}
+	body, end = s.dialect.write(request, reply)
+	return request, reply, body, end
+}

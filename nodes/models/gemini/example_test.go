@@ -1,0 +1,25 @@
+package gemini_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cloudwego/eino/schema"
+
+	"github.com/cairn/cairn/internal/modeltest"
+	"github.com/cairn/cairn/nodes/models/gemini"
+)
+
+func Example() {
+	server := modeltest.New(modeltest.Gemini, modeltest.Reply{Text: "Hello."})
+	defer server.Close()
+
+	// With the key in the environment, gemini.Config{} reaches the real service.
+	model, err := gemini.New(context.Background(), gemini.Config{BaseURL: server.URL, APIKey: modeltest.Key})
+	if err != nil {
+		panic(err)
+	}
+	reply, _ := model.Generate(context.Background(), []*schema.Message{schema.UserMessage("Hi")})
+	fmt.Println(reply.Content, reply.ResponseMeta.FinishReason)
+	// Output: Hello. stop
+}
