@@ -1,0 +1,95 @@
+package chat
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/cairn/cairn/internal/a2aconn"
+	"github.com/cairn/cairn/nodes"
+)
+
+// ownQuestions returns the questions of a task that its owner may answer.
+func ownQuestions(task *a2a.Task) []a2aconn.Question {
+	if task == nil {
+		return nil
+	}
+	return slices.DeleteFunc(a2aconn.Questions(task.Status), func(q a2aconn.Question) bool { return q.Role != "" })
+}
+
+// hint says how to answer a question, where plain words will not do.
+func hint(q a2aconn.Question) string {
+	var schema struct {
+		Type any
+		Enum []json.RawMessage
+	}
+	_ = json.Unmarshal(q.Schema, &schema) // a schema may also be absent, or true
+	switch {
+	case q.Kind == nodes.KindApproval:
+		return "Answer yes or no."
+	case schema.Enum != nil:
+		return fmt.Sprintf("Answer with one of %s.", schema.Enum)
+	case schema.Type == "object" || schema.Type == "array":
+		return fmt.Sprintf("Answer with JSON that fits %s", q.Schema)
+	}
+	return ""
+}
+
+// answer makes the part that carries a line of input. When several questions
+// are open, the line answers the first, and a line is read for each other one.
+func (s *session) answer(ctx context.Context, text string) (*a2a.Part, error) {
+	questions := ownQuestions(s.paused)
+	if len(questions) == 0 || len(a2aconn.Questions(s.paused.Status)) == 1 {
+		return a2a.NewTextPart(text), nil
+	}
+	answers := map[string]any{}
+	for i, q := range questions {
+		if i > 0 {
+			s.putQuestion(questions, i)
+			s.prompt()
+			var err error
+			select {
+			case <-ctx.Done():
+				err = ctx.Err()
+			case l, open := <-s.lines:
+				text, err = l.take(open)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		value, ok := valueOf(q, text)
+		if !ok {
+			return nil, fmt.Errorf("%q does not answer question %d, so nothing was sent; start again with the first. %s", text, i+1, hint(q))
+		}
+		answers[q.ID] = value
+	}
+	return a2a.NewDataPart(map[string]any{"answers": answers}), nil
+}
+
+func (s *session) putQuestion(questions []a2aconn.Question, i int) {
+	s.screen.note(strings.TrimSpace(fmt.Sprintf("%d of %d: %s %s", i+1, len(questions), questions[i].Question, hint(questions[i]))))
+}
+
+// valueOf turns typed text into the value that a question asks for.
+func valueOf(q a2aconn.Question, text string) (any, bool) {
+	var schema struct{ Type any }
+	_ = json.Unmarshal(q.Schema, &schema) // as in hint
+	word := strings.ToLower(strings.TrimRight(text, ".!"))
+	yes, no := word == "yes" || word == "y" || word == "approve", word == "no" || word == "n" || word == "refuse"
+	switch {
+	case q.Kind == nodes.KindApproval && yes:
+		return nodes.Decision{Action: nodes.Approve}, true
+	case q.Kind == nodes.KindApproval && no:
+		return nodes.Decision{Action: nodes.Refuse}, true
+	case schema.Type == "boolean" && (yes || no):
+		return yes, true
+	case schema.Type != "string" && json.Valid([]byte(text)):
+		return json.RawMessage(text), true
+	}
+	return text, q.Kind != nodes.KindApproval
+}
