@@ -29,6 +29,9 @@ type Program struct {
 	// github.com/alecthomas/kong, become more flags of serve. They are set
 	// before any agent is built.
 	Flags any
+	// Commands points to a struct whose fields, tagged for kong, become more
+	// subcommands. Their Run methods may take a context.Context and a *kong.Context.
+	Commands any
 	// Offline is the model that --model offline chooses, and the default
 	// when no provider's key is set.
 	Offline model.ToolCallingChatModel
@@ -38,6 +41,7 @@ type Program struct {
 // a context.Context, the *terminal and the *Program.
 type commands struct {
 	Health  healthCmd  `cmd:"" help:"Exit with 0 if the server on this machine is ready, and else with 1."`
+	Chat    chatCmd    `cmd:"" help:"Talk to an A2A agent."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 
@@ -91,6 +95,9 @@ func (p Program) Run(ctx context.Context, args []string, stdin io.Reader, stdout
 
 func (p Program) parser(options ...kong.Option) (*kong.Kong, error) {
 	root := &commands{}
+	if p.Commands != nil {
+		options = append(options, kong.Embed(p.Commands))
+	}
 	return kong.New(root, append(options,
 		kong.Name(p.name()),
 		kong.Description("Durable agents over A2A. Each flag is also CAIRN_<NAME> in the environment or in .env."),

@@ -43,10 +43,11 @@ type Options struct {
 	SaveDir string // where to save the files that the agent returns
 }
 
-// The exit codes of a chat that no person is typing. Other errors are 1.
+// The exit codes of a chat that no person is typing. Other errors are 1, and
+// the command line keeps 2 for bad flags.
 const (
-	ExitFailed  = 2 // a task failed, or was rejected or canceled
-	ExitWaiting = 3 // the input ended while a task waits for an answer
+	ExitFailed  = 3 // a task failed, or was rejected or canceled
+	ExitWaiting = 4 // the input ended while a task waits for an answer
 )
 
 // Error ends a chat. Its text is safe for a terminal.
