@@ -10,7 +10,7 @@ var (
 	ErrConflict    = errors.New("the thread's log does not end where its writer expects")
 	ErrInboxFull   = errors.New("too many messages are waiting in the thread")
 	ErrUnavailable = errors.New("the store is unavailable") // away or full; worth trying again
-	ErrExists      = errors.New("the store already has this thread")
+	ErrExists      = errors.New("the store already has it")
 	ErrInvalid     = errors.New("the store cannot take this") // nothing was written
 	ErrBadPage     = errors.New("the page token is not one that this store gave out")
 )

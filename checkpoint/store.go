@@ -54,8 +54,9 @@ type Store interface {
 	Delete(ctx context.Context, id ThreadID, idleSince time.Time) (deleted bool, err error)
 
 	// Follow wakes the caller after appends to the thread and its deletion,
-	// until stop is called. Wake-ups are merged and can be lost, so a follower
-	// also reads from time to time. None is missed between Follow's return and
+	// until stop is called. Wake-ups are merged, can come for no reason and can
+	// be lost, so a follower also reads from time to time.
+	// None is missed between Follow's return and
 	// a later append while the store is reachable.
 	Follow(ctx context.Context, id ThreadID) (wake <-chan struct{}, stop func(), err error)
 	// Signals names threads that need a worker's attention, until ctx ends: a

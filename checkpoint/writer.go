@@ -23,11 +23,11 @@ type Writer struct {
 	ttl   time.Duration
 	mail  chan struct{}
 
-	run    context.Context //nolint:containedctx // the lifetime that Context hands out
+	run    context.Context
 	cancel context.CancelCauseFunc
 	// Store calls run under life, which outlasts a caller's cancellation, so
 	// that their outcome is known. Its cause says why the writer has ended.
-	life context.Context //nolint:containedctx // a lifetime too
+	life context.Context
 	end  context.CancelCauseFunc
 
 	committing, renewing turn

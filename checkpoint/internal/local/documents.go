@@ -39,7 +39,6 @@ func sweep(tx Tx) {
 	}
 }
 
-// PutDocument implements checkpoint.Store.
 func (s *Store) PutDocument(ctx context.Context, owner, key string, value []byte, ttl time.Duration) error {
 	if err := checkpoint.CheckName("the document's key", key); err != nil {
 		return err
@@ -59,7 +58,6 @@ func (s *Store) PutDocument(ctx context.Context, owner, key string, value []byte
 	})
 }
 
-// GetDocument implements checkpoint.Store.
 func (s *Store) GetDocument(ctx context.Context, owner, key string) (*checkpoint.Document, error) {
 	return transact(ctx, s.tables.View, func(tx Tx) (*checkpoint.Document, error) {
 		if doc := document(tx, documentKey(owner, key)); doc != nil {
@@ -69,7 +67,6 @@ func (s *Store) GetDocument(ctx context.Context, owner, key string) (*checkpoint
 	})
 }
 
-// DeleteDocument implements checkpoint.Store.
 func (s *Store) DeleteDocument(ctx context.Context, owner, key string) error {
 	return s.update(ctx, func(tx Tx) error {
 		sweep(tx)
@@ -78,7 +75,6 @@ func (s *Store) DeleteDocument(ctx context.Context, owner, key string) error {
 	})
 }
 
-// ListDocuments implements checkpoint.Store.
 func (s *Store) ListDocuments(ctx context.Context, owner, prefix, after string, limit int) ([]checkpoint.Document, error) {
 	if after != "" {
 		after += "\x00"
@@ -101,7 +97,6 @@ func (s *Store) documents(ctx context.Context, prefix, from string, limit int) (
 	})
 }
 
-// ScanDocuments implements checkpoint.Store.
 func (s *Store) ScanDocuments(ctx context.Context, owner *string) iter.Seq2[checkpoint.Document, error] {
 	prefix := documentKeys
 	if owner != nil {

@@ -29,7 +29,6 @@ func (s *Store) ScanThreads(ctx context.Context, owner *string) iter.Seq2[checkp
 	})
 }
 
-// Dump implements checkpoint.Store.
 func (s *Store) Dump(ctx context.Context, id checkpoint.ThreadID) (*checkpoint.Dump, error) {
 	return transact(ctx, s.tables.View, func(tx Tx) (*checkpoint.Dump, error) {
 		t := tx.Thread(id)
@@ -53,7 +52,6 @@ func (s *Store) Dump(ctx context.Context, id checkpoint.ThreadID) (*checkpoint.D
 	})
 }
 
-// Restore implements checkpoint.Store.
 func (s *Store) Restore(ctx context.Context, dump *checkpoint.Dump) error {
 	if err := dump.Check(); err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"github.com/cairn/cairn/checkpoint/internal/wire"
 )
 
-// Read implements checkpoint.Store.
 func (s *Store) Read(ctx context.Context, id checkpoint.ThreadID, read checkpoint.Read) (*checkpoint.View, error) {
 	return transact(ctx, s.tables.View, func(tx Tx) (*checkpoint.View, error) {
 		t := tx.Thread(id)
@@ -53,7 +52,6 @@ func page(tx Tx, sets []string, start checkpoint.Entry, minRank int64, limit int
 	return paging.Cut(entries, total, limit)
 }
 
-// List implements checkpoint.Store.
 func (s *Store) List(ctx context.Context, query checkpoint.Query) (*checkpoint.Page, error) {
 	start, err := paging.Start(query.Page)
 	if err != nil {
@@ -86,18 +84,13 @@ func threadSets(tx Tx, agent string, owner *string) []string {
 	return sets
 }
 
-// Threads implements checkpoint.Store.
 func (s *Store) Threads(ctx context.Context, query checkpoint.ThreadQuery) (*checkpoint.ThreadPage, error) {
 	start, below, err := paging.ThreadStart(query)
 	if err != nil {
 		return nil, err
 	}
-	var owner *string
-	if query.Owner != "" {
-		owner = &query.Owner
-	}
 	return transact(ctx, s.tables.View, func(tx Tx) (*checkpoint.ThreadPage, error) {
-		sets := threadSets(tx, query.Agent, owner)
+		sets := threadSets(tx, query.Agent, paging.Owner(query))
 		found := page(tx, sets, start, 0, paging.Limit(query.Limit))
 		threads := &checkpoint.ThreadPage{Total: found.Total, Next: found.Next}
 		for _, set := range sets {

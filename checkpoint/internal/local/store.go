@@ -45,7 +45,6 @@ func (s *Store) update(ctx context.Context, fn func(Tx) error) error {
 	return s.tables.Update(fn)
 }
 
-// Acquire implements checkpoint.Store.
 func (s *Store) Acquire(ctx context.Context, key checkpoint.Key, ttl time.Duration) (*checkpoint.Lease, error) {
 	id := key.ID()
 	return transact(ctx, s.tables.Update, func(tx Tx) (*checkpoint.Lease, error) {
@@ -60,7 +59,6 @@ func (s *Store) Acquire(ctx context.Context, key checkpoint.Key, ttl time.Durati
 	})
 }
 
-// Renew implements checkpoint.Store.
 func (s *Store) Renew(ctx context.Context, lease *checkpoint.Lease, ttl time.Duration) ([]checkpoint.Letter, error) {
 	letters, err := transact(ctx, s.tables.Update, func(tx Tx) ([]checkpoint.Letter, error) {
 		t := tx.Thread(lease.Thread)
@@ -77,7 +75,6 @@ func (s *Store) Renew(ctx context.Context, lease *checkpoint.Lease, ttl time.Dur
 	return letters, err
 }
 
-// Append implements checkpoint.Store.
 func (s *Store) Append(ctx context.Context, lease *checkpoint.Lease, after checkpoint.Position, commit *checkpoint.Commit) (checkpoint.Receipt, error) {
 	if err := commit.Check(); err != nil {
 		return checkpoint.Receipt{}, err
@@ -159,7 +156,6 @@ func (t *Thread) commit(tx Tx, commit *checkpoint.Commit) (signal bool) {
 	return signal
 }
 
-// Post implements checkpoint.Store.
 func (s *Store) Post(ctx context.Context, key checkpoint.Key, post *checkpoint.Post) (checkpoint.Posted, error) {
 	if err := post.Check(); err != nil {
 		return checkpoint.Posted{}, err
@@ -210,7 +206,6 @@ func (t *Thread) post(tx Tx, post *checkpoint.Post) (checkpoint.Posted, error) {
 	return posted, nil
 }
 
-// Delete implements checkpoint.Store.
 func (s *Store) Delete(ctx context.Context, id checkpoint.ThreadID, idleSince time.Time) (bool, error) {
 	deleted, err := transact(ctx, s.tables.Update, func(tx Tx) (bool, error) {
 		t := tx.Thread(id)
@@ -235,18 +230,15 @@ func (t *Thread) idle(tx Tx, since int64) bool {
 	return t.holder == 0 && t.unread == 0 && t.active < since
 }
 
-// Follow implements checkpoint.Store.
 func (s *Store) Follow(_ context.Context, id checkpoint.ThreadID) (<-chan struct{}, func(), error) {
 	woken, stop := s.hub.Follow(id)
 	return woken, stop, nil
 }
 
-// Signals implements checkpoint.Store.
 func (s *Store) Signals(ctx context.Context) (<-chan checkpoint.ThreadID, error) {
 	return s.hub.Signals(ctx), nil
 }
 
-// Ping implements checkpoint.Store.
 func (s *Store) Ping(ctx context.Context) error {
 	return s.update(ctx, func(tx Tx) error {
 		tx.Put(pingKey, []byte{})
@@ -254,5 +246,4 @@ func (s *Store) Ping(ctx context.Context) error {
 	})
 }
 
-// Close implements checkpoint.Store.
 func (s *Store) Close() error { return s.tables.Close() }

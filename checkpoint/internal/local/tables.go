@@ -18,6 +18,7 @@ type Tables interface {
 	View(fn func(Tx) error) error
 	// Update runs fn alone and returns once its writes are safe. An fn that
 	// returns an error has written nothing, so nothing needs rolling back.
+	// When the storage fails, fn may run again on the data as it was.
 	Update(fn func(Tx) error) error
 	Close() error
 }
@@ -29,7 +30,6 @@ type Tx interface {
 	// Thread returns nil for a missing thread. Changes to it need PutThread.
 	Thread(id checkpoint.ThreadID) *Thread
 	PutThread(t *Thread)
-	// DeleteThread removes a thread with its log.
 	DeleteThread(t *Thread)
 
 	AddRecord(t *Thread, record checkpoint.Record)
@@ -80,13 +80,13 @@ const (
 // Number encodes a number that is not negative so that it sorts as text.
 func Number(n int64) string {
 	var raw [numberSize]byte
-	binary.BigEndian.PutUint64(raw[:], uint64(n)) //nolint:gosec // not negative
+	binary.BigEndian.PutUint64(raw[:], uint64(n))
 	return string(raw[:])
 }
 
 // ParseNumber reads the Number that text starts with.
 func ParseNumber(text string) int64 {
-	return int64(binary.BigEndian.Uint64([]byte(text[:numberSize]))) //nolint:gosec // Number wrote it
+	return int64(binary.BigEndian.Uint64([]byte(text[:numberSize])))
 }
 
 // set returns the fixed-size prefix for some names.

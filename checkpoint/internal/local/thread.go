@@ -181,5 +181,6 @@ func (t *Thread) remove(tx Tx) {
 	if floor := load(tx, floorKey, wire.Int[checkpoint.Token]); floor == nil || *floor < t.issued {
 		save(tx, floorKey, &t.issued, wire.Int)
 	}
+	tx.DropRecords(t, t.head.Position)
 	tx.DeleteThread(t)
 }

@@ -73,7 +73,6 @@ func (t *Thread) dropCursor(tx Tx, name string) {
 	t.cursors = slices.DeleteFunc(t.cursors, func(other string) bool { return other == name })
 }
 
-// PutCursor implements checkpoint.Store.
 func (s *Store) PutCursor(ctx context.Context, id checkpoint.ThreadID, c checkpoint.Cursor) error {
 	if err := checkpoint.CheckName("the cursor's name", c.Name); err != nil {
 		return err
@@ -89,7 +88,6 @@ func (s *Store) PutCursor(ctx context.Context, id checkpoint.ThreadID, c checkpo
 	})
 }
 
-// MoveCursor implements checkpoint.Store.
 func (s *Store) MoveCursor(ctx context.Context, id checkpoint.ThreadID, move checkpoint.Move) error {
 	due, err := transact(ctx, s.tables.Update, func(tx Tx) (bool, error) {
 		t := tx.Thread(id)
@@ -114,7 +112,6 @@ func (s *Store) MoveCursor(ctx context.Context, id checkpoint.ThreadID, move che
 	return err
 }
 
-// DeleteCursor implements checkpoint.Store.
 func (s *Store) DeleteCursor(ctx context.Context, id checkpoint.ThreadID, name string) error {
 	return s.update(ctx, func(tx Tx) error {
 		if t := tx.Thread(id); t != nil {
@@ -125,7 +122,6 @@ func (s *Store) DeleteCursor(ctx context.Context, id checkpoint.ThreadID, name s
 	})
 }
 
-// Claim implements checkpoint.Store.
 func (s *Store) Claim(ctx context.Context, agents []string, ttl time.Duration, limit int) ([]checkpoint.Work, error) {
 	limit = paging.Limit(limit)
 	return transact(ctx, s.tables.Update, func(tx Tx) ([]checkpoint.Work, error) {

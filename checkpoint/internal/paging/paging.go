@@ -48,6 +48,14 @@ func ThreadStart(query checkpoint.ThreadQuery) (start checkpoint.Entry, below in
 	return start, below, err
 }
 
+// Owner returns the owner that a query of threads selects, or nil for all.
+func Owner(query checkpoint.ThreadQuery) *string {
+	if query.Owner == "" {
+		return nil
+	}
+	return &query.Owner
+}
+
 // Cut makes a page of candidates: the first limit+1 entries of each index.
 func Cut(entries []checkpoint.Entry, total, limit int) *checkpoint.Page {
 	slices.SortFunc(entries, func(a, b checkpoint.Entry) int {
@@ -56,7 +64,7 @@ func Cut(entries []checkpoint.Entry, total, limit int) *checkpoint.Page {
 	page := &checkpoint.Page{Entries: entries[:min(limit, len(entries))], Total: total}
 	if limit > 0 && len(entries) > limit {
 		last := entries[limit-1]
-		raw := binary.BigEndian.AppendUint64(make([]byte, rankAt), uint64(last.Rank)) //nolint:gosec // ranks are not negative
+		raw := binary.BigEndian.AppendUint64(make([]byte, rankAt), uint64(last.Rank))
 		raw = append(append(raw, last.Thread[:]...), last.Name...)
 		binary.BigEndian.PutUint32(raw, crc32.Checksum(raw[rankAt:], wire.Castagnoli))
 		page.Next = base64.RawURLEncoding.EncodeToString(raw)

@@ -96,7 +96,7 @@ var Castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Fingerprint tells a repeated append from another one under the same lease.
 func Fingerprint(after checkpoint.Position, commit *checkpoint.Commit) uint32 {
 	const prime = 16777619
-	sum := uint32(after) << 1 //nolint:gosec // a checksum wraps around
+	sum := uint32(after) << 1
 	if commit.Release {
 		sum++
 	}

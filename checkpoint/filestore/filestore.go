@@ -1,0 +1,106 @@
+// Package filestore keeps threads in one bbolt file, which one process has to
+// itself. A write is acknowledged, and can be read, only once it is on disk;
+// concurrent writes share each sync.
+package filestore
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/checkpoint/internal/local"
+)
+
+// ErrInUse reports a file that another store has open.
+var ErrInUse = errors.New("another process has the file open; stop it, choose another path, or share a Redis store")
+
+// format is the version of the stored layout.
+const format = "1"
+
+var (
+	metaBucket    = []byte("cairn")
+	formatKey     = []byte("format")
+	threadBucket  = []byte("threads")
+	logBucket     = []byte("records")
+	orderedBucket = []byte("ordered")
+	countBucket   = []byte("counts")
+)
+
+// Open opens the store at path. It makes the file and its directory if need be,
+// readable by their owner alone. Whoever used the file before is gone, so its
+// leases lapse at once.
+func Open(path string) (checkpoint.Store, error) {
+	store, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("open the store at %q: %w", path, err)
+	}
+	return store, nil
+}
+
+func open(path string) (checkpoint.Store, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{
+		Timeout: time.Nanosecond, // one try at the lock; zero would wait for good
+		// Rebuilding the list of free pages here spares writing it in each commit.
+		NoFreelistSync: true,
+		FreelistType:   bolt.FreelistMapType,
+	})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, ErrInUse
+	} else if err != nil {
+		return nil, err
+	}
+	files, err := newTables(db)
+	store := local.New(files)
+	if err == nil {
+		err = syncDir(filepath.Dir(path))
+	}
+	if err == nil {
+		err = store.LapseAll()
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return store, nil
+}
+
+// prepare checks a used file's format, or lays out a new one.
+func prepare(tx *bolt.Tx) error {
+	if meta := tx.Bucket(metaBucket); meta != nil {
+		if found := string(meta.Get(formatKey)); found != format {
+			return fmt.Errorf("it has format %s and this program reads format %s; upgrade the program", found, format)
+		}
+		return nil
+	}
+	if name, _ := tx.Cursor().First(); name != nil {
+		return errors.New("it is another program's database; choose another path")
+	}
+	for _, name := range [][]byte{metaBucket, threadBucket, logBucket, orderedBucket, countBucket} {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(metaBucket).Put(formatKey, []byte(format))
+}
+
+// syncDir makes a new file's name survive a power cut.
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" { // it has no such call, and needs none
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}

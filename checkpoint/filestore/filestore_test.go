@@ -1,0 +1,209 @@
+package filestore
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/checkpoint/internal/local"
+	"github.com/cairn/cairn/checkpoint/storetest"
+)
+
+var key = checkpoint.Key{Owner: "o", Agent: "a", Context: "c"}
+
+func mustOpen(t *testing.T, path string) checkpoint.Store {
+	t.Helper()
+	store, err := Open(path)
+	require.NoError(t, err)
+	t.Cleanup(func() { store.Close() })
+	return store
+}
+
+// withBolt runs fn on a closed store's file.
+func withBolt(t *testing.T, path string, fn func(*bolt.Tx) error) {
+	t.Helper()
+	db, err := bolt.Open(path, 0o600, nil)
+	require.NoError(t, err)
+	defer db.Close()
+	require.NoError(t, db.Update(fn))
+}
+
+// withCommit returns a store whose commits go through the given function.
+func withCommit(t *testing.T, commit func(*bolt.Tx) error) checkpoint.Store {
+	t.Helper()
+	db, err := bolt.Open(filepath.Join(t.TempDir(), "data.db"), 0o600, nil)
+	require.NoError(t, err)
+	t.Cleanup(func() { db.Close() })
+	files, err := newTables(db)
+	require.NoError(t, err)
+	files.commit = commit
+	return local.New(files)
+}
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) checkpoint.Store { return mustOpen(t, filepath.Join(t.TempDir(), "data.db")) })
+}
+
+func TestFileIsPrivateAndHasOneUser(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new", "data.db")
+	mustOpen(t, path)
+	_, err := Open(path) // the lock belongs to the open file, so another process meets the same
+	require.ErrorIs(t, err, ErrInUse)
+	require.ErrorContains(t, err, "data.db")
+	for _, name := range []string{path, filepath.Dir(path)} {
+		info, err := os.Stat(name)
+		require.NoError(t, err)
+		require.True(t, info.Mode().Perm()&0o077 == 0 || runtime.GOOS == "windows", "%s has mode %s", name, info.Mode())
+	}
+}
+
+func TestReopeningLapsesLeasesAndClaims(t *testing.T) {
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "data.db")
+	store := mustOpen(t, path)
+	posted, err := store.Post(ctx, key, &checkpoint.Post{Acquire: time.Hour, Cursors: []checkpoint.Cursor{{Name: "u"}}})
+	require.NoError(t, err)
+	receipt, err := store.Append(ctx, posted.Lease, 0, &checkpoint.Commit{Records: []checkpoint.Record{{Data: []byte("kept")}}})
+	require.NoError(t, err)
+	work, err := store.Claim(ctx, []string{key.Agent}, time.Hour, 9)
+	require.NoError(t, err)
+	require.Len(t, work, 1)
+	require.NoError(t, store.Close())
+	require.ErrorIs(t, store.Ping(ctx), checkpoint.ErrUnavailable)
+
+	work, err = mustOpen(t, path).Claim(ctx, []string{key.Agent}, time.Hour, 9)
+	require.NoError(t, err)
+	require.Len(t, work, 2)
+	for _, w := range work {
+		if w.Lease != nil {
+			require.Equal(t, receipt.Head, w.Lease.Head)
+			require.Greater(t, w.Lease.Token, posted.Lease.Token)
+		}
+	}
+}
+
+func TestRefusesFilesThatItCannotRead(t *testing.T) {
+	dir := t.TempDir()
+	newer, foreign, text := filepath.Join(dir, "newer"), filepath.Join(dir, "foreign"), filepath.Join(dir, "text")
+	require.NoError(t, mustOpen(t, newer).Close())
+	withBolt(t, newer, func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) })
+	withBolt(t, foreign, func(tx *bolt.Tx) error { _, err := tx.CreateBucket([]byte("theirs")); return err })
+	require.NoError(t, os.WriteFile(text, []byte("notes"), 0o600))
+	for path, want := range map[string]string{newer: "format 2", foreign: "another program's", text: "text"} {
+		before, err := os.ReadFile(path)
+		require.NoError(t, err)
+		_, err = Open(path)
+		require.ErrorContains(t, err, want)
+		after, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Equal(t, before, after)
+	}
+}
+
+func TestDamagedThreadFailsAlone(t *testing.T) {
+	path, id := filepath.Join(t.TempDir(), "data.db"), key.ID()
+	require.NoError(t, mustOpen(t, path).Close())
+	withBolt(t, path, func(tx *bolt.Tx) error { return tx.Bucket(threadBucket).Put(id[:], []byte{0x7f}) })
+	store := mustOpen(t, path)
+	var group errgroup.Group
+	for i := range 40 {
+		group.Go(func() error {
+			if i%10 == 5 {
+				if _, err := store.Post(t.Context(), key, &checkpoint.Post{}); err == nil {
+					return errors.New("wrote to a damaged thread")
+				}
+			}
+			posted, err := store.Post(t.Context(), checkpoint.Key{Context: fmt.Sprint(i)}, &checkpoint.Post{})
+			if err == nil && posted.Number != 1 {
+				return errors.New("a post was applied twice")
+			}
+			return err
+		})
+	}
+	require.NoError(t, group.Wait())
+	_, err := store.Read(t.Context(), id, checkpoint.Read{})
+	require.ErrorContains(t, err, "damaged")
+}
+
+func TestConcurrentWritesShareSyncs(t *testing.T) {
+	const writers = 200
+	var commits atomic.Int32
+	store := withCommit(t, func(tx *bolt.Tx) error {
+		commits.Add(1)
+		time.Sleep(10 * time.Millisecond) // a slow disk
+		return tx.Commit()
+	})
+	_, err := store.Claim(t.Context(), []string{"a"}, time.Second, 1)
+	require.NoError(t, err)
+	require.Zero(t, commits.Load(), "an idle claim writes nothing")
+	var group errgroup.Group
+	for i := range writers {
+		group.Go(func() error { return store.PutDocument(t.Context(), "o", fmt.Sprint(i), nil, 0) })
+	}
+	require.NoError(t, group.Wait())
+	require.Less(t, int(commits.Load()), writers/4)
+}
+
+func TestNothingIsReadBeforeItsSync(t *testing.T) {
+	visible, synced := make(chan struct{}), make(chan error)
+	store := withCommit(t, func(tx *bolt.Tx) error {
+		err := tx.Commit()
+		close(visible)
+		return errors.Join(err, <-synced)
+	})
+	written, read := make(chan error), make(chan error, 1)
+	go func() { written <- store.PutDocument(t.Context(), "o", "k", nil, 0) }()
+	<-visible
+	go func() {
+		_, err := store.GetDocument(t.Context(), "o", "k")
+		read <- err
+	}()
+	time.Sleep(20 * time.Millisecond)
+	require.Empty(t, read)
+	synced <- errors.New("the disk failed")
+	require.ErrorIs(t, <-written, checkpoint.ErrUnavailable)
+	require.ErrorIs(t, <-read, checkpoint.ErrUnavailable)
+	require.ErrorIs(t, store.Ping(t.Context()), errUnsynced)
+}
+
+func TestGoesOnAfterAFullDisk(t *testing.T) {
+	full := true
+	store := withCommit(t, func(tx *bolt.Tx) error {
+		if full {
+			return errors.New("no space left on device")
+		}
+		return tx.Commit()
+	})
+	_, err := store.Post(t.Context(), key, &checkpoint.Post{Once: "m"})
+	require.ErrorIs(t, err, checkpoint.ErrUnavailable)
+	require.ErrorIs(t, store.Ping(t.Context()), checkpoint.ErrUnavailable)
+	full = false
+	posted, err := store.Post(t.Context(), key, &checkpoint.Post{Once: "m"})
+	require.NoError(t, err)
+	require.False(t, posted.Repeat)
+}
+
+func TestDeletingLeavesNoKey(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "data.db")
+	store := mustOpen(t, path)
+	storetest.FillAndErase(t, store)
+	require.NoError(t, store.Close())
+	withBolt(t, path, func(tx *bolt.Tx) error {
+		for _, bucket := range [][]byte{threadBucket, logBucket, orderedBucket, countBucket} {
+			require.NoError(t, tx.Bucket(bucket).ForEach(func(key, _ []byte) error {
+				require.Equal(t, "f", string(key), "only the floor of tokens stays")
+				return nil
+			}))
+		}
+		return nil
+	})
+}

@@ -1,0 +1,111 @@
+package filestore
+
+import (
+	"bytes"
+	"iter"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/checkpoint/internal/local"
+	"github.com/cairn/cairn/checkpoint/internal/wire"
+)
+
+// tx is a local.Tx. It copies what it returns out of the mapped file.
+type tx struct {
+	threads, log, ordered, counts *bolt.Bucket
+
+	tallies map[string]int // changes to counts, not yet written
+	dirty   bool
+}
+
+func newTx(raw *bolt.Tx) *tx {
+	x := &tx{threads: raw.Bucket(threadBucket), log: raw.Bucket(logBucket), ordered: raw.Bucket(orderedBucket), counts: raw.Bucket(countBucket)}
+	x.log.FillPercent = 0.9 // a log grows at its end
+	return x
+}
+
+func (x *tx) put(bucket *bolt.Bucket, key, value []byte) {
+	x.dirty = true
+	local.Must(bucket.Put(key, value))
+}
+
+func (x *tx) remove(bucket *bolt.Bucket, key []byte) {
+	x.dirty = true
+	local.Must(bucket.Delete(key))
+}
+
+func (x *tx) Thread(id checkpoint.ThreadID) *local.Thread {
+	raw := x.threads.Get(id[:])
+	if raw == nil {
+		return nil
+	}
+	t := &local.Thread{ID: id}
+	local.Must(wire.Decode(raw, t, local.Describe))
+	return t
+}
+
+func (x *tx) PutThread(t *local.Thread) {
+	x.put(x.threads, t.ID[:], wire.Encode(make([]byte, 0, 192), t, local.Describe))
+}
+
+func (x *tx) DeleteThread(t *local.Thread) { x.remove(x.threads, t.ID[:]) }
+
+func recordKey(t *local.Thread, position checkpoint.Position) []byte {
+	return []byte(string(t.ID[:]) + local.Number(int64(position)))
+}
+
+func (x *tx) AddRecord(t *local.Thread, record checkpoint.Record) {
+	x.put(x.log, recordKey(t, record.ID.Position), wire.Encode(make([]byte, 0, 32+len(record.Data)), &record, wire.Record))
+}
+
+func (x *tx) Records(t *local.Thread, after, upTo checkpoint.Position) []checkpoint.Record {
+	records := make([]checkpoint.Record, upTo-after)
+	cursor := x.log.Cursor()
+	_, raw := cursor.Seek(recordKey(t, after+1))
+	for i := range records {
+		local.Must(wire.Decode(bytes.Clone(raw), &records[i], wire.Record))
+		if records[i].ID.Position != after+1+checkpoint.Position(i) {
+			local.Must(wire.ErrDamaged)
+		}
+		_, raw = cursor.Next()
+	}
+	return records
+}
+
+func (x *tx) DropRecords(t *local.Thread, upTo checkpoint.Position) {
+	for position := upTo; position > t.Trimmed; position-- {
+		x.remove(x.log, recordKey(t, position))
+	}
+}
+
+func (x *tx) Get(key string) []byte { return bytes.Clone(x.ordered.Get([]byte(key))) }
+
+func (x *tx) Put(key string, value []byte) { x.put(x.ordered, []byte(key), value) }
+
+func (x *tx) Delete(key string) { x.remove(x.ordered, []byte(key)) }
+
+func (x *tx) Ascend(from string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		cursor := x.ordered.Cursor()
+		key, _ := cursor.Seek([]byte(from))
+		for key != nil && yield(string(key)) {
+			key, _ = cursor.Next()
+		}
+	}
+}
+
+func (x *tx) Descend(below string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		cursor := x.ordered.Cursor()
+		key, _ := cursor.Seek([]byte(below))
+		if key == nil {
+			key, _ = cursor.Last()
+		} else {
+			key, _ = cursor.Prev()
+		}
+		for key != nil && yield(string(key)) {
+			key, _ = cursor.Prev()
+		}
+	}
+}

@@ -1,0 +1,1 @@
+return call('HKEYS', P .. 'meta')

@@ -1,0 +1,5 @@
+local t = open(ARGV[1])
+if not t then return NOT_FOUND end
+putCursors(t, 1)
+save(t)
+return 0

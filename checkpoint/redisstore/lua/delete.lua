@@ -1,0 +1,12 @@
+local idleSince = take('<d')
+local t = open(ARGV[1])
+if not t then return 0 end
+if idleSince > 0 then
+  if t.holder ~= 0 or t.unread > 0 or t.active >= idleSince then return 0 end
+  for _, c in ipairs(unfinished(t)) do
+    if c.at < t.head then return 0 end
+  end
+end
+remove(t)
+call('SPUBLISH', t.key, '')
+return 1

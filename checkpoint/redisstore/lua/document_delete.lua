@@ -1,0 +1,3 @@
+sweep()
+dropDocument(ARGV[1])
+return 0

@@ -1,0 +1,12 @@
+local name, expiring, ttl = ARGV[1], take('<Bd')
+local expires = 0
+sweep()
+if expiring == 1 then
+  expires = math.min(now() + ttl, 2 ^ 53)
+  call('ZADD', P .. 'expiry', expires, name)
+else
+  call('ZREM', P .. 'expiry', name)
+end
+call('ZADD', P .. 'documents', 0, name)
+call('SET', P .. 'd:' .. name, struct.pack('<d', expires) .. ARGV[3])
+return 0

@@ -1,0 +1,28 @@
+local ttl, limit, ifIdle, ifExists, cells, cursors, once, answer, key, agent, owner = take('<ddBBddI4c0I4c0I4c0I4c0I4c0')
+local found = call('HMGET', P .. 't:' .. ARGV[1], 's', 'o' .. once)
+local t = parse(ARGV[1], found[1])
+if not t then
+  if ifExists == 1 then return NOT_FOUND end
+  t = create(ARGV[1], now(), key, agent, owner)
+elseif found[2] then
+  return { 0, t.head, found[2] }
+elseif ifIdle == 1 and (t.holder ~= 0 or t.unread > 0) then
+  return BUSY
+elseif limit > 0 and t.unread >= limit then
+  return INBOX_FULL
+end
+
+if once ~= '' then set(t, 'o' .. once, answer) end
+putCells(t, cells, not found[1])
+putCursors(t, cursors)
+local taken -- its inbox lacks the new letter, which the poster has
+if ttl > 0 and free(t) then
+  taken = lease(t, ttl)
+else
+  if t.holder == 0 and (t.due == 0 or t.due > now()) then schedule(t, 0, now()) end
+  signal(t)
+end
+t.letters = t.letters + 1
+putLetter(t, t.letters, t.head, ARGV[3])
+save(t)
+return { t.letters, t.head, taken }

@@ -1,0 +1,7 @@
+local token, ttl = take('<dd')
+local t = open(ARGV[1])
+if not t or t.holder == 0 or t.holder ~= token then return FENCED end
+schedule(t, token, now() + ttl)
+save(t)
+if ttl == 0 then signal(t) end
+return inbox(t)

@@ -1,0 +1,59 @@
+package redisstore
+
+import (
+	"embed"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+//go:embed lua
+var sources embed.FS
+
+// A script's first line tells Redis what it does. Redis then refuses one that
+// writes before it starts, never halfway, when the server is full or read-only.
+const (
+	reads  = "#!lua flags=no-writes\n"
+	writes = "#!lua\n"
+	// Even a full server keeps leases alive and lets things be deleted.
+	frees = "#!lua flags=allow-oom\n"
+)
+
+var (
+	openScript           = newScript(frees, "base open")
+	pingScript           = newScript(writes, "ping")
+	acquireScript        = newScript(writes, "base thread lease acquire")
+	renewScript          = newScript(frees, "base thread lease renew")
+	appendScript         = newScript(writes, "append_plain base thread cells cursors remove append")
+	postScript           = newScript(writes, "base thread lease cells cursors post")
+	readScript           = newScript(reads, "base thread lease read")
+	listScript           = newScript(reads, "base list")
+	agentsScript         = newScript(reads, "base agents")
+	scanScript           = newScript(reads, "base scan")
+	claimScript          = newScript(writes, "base thread lease cursors sweep claim")
+	putCursorScript      = newScript(writes, "base thread cursors cursor_put")
+	moveCursorScript     = newScript(frees, "base thread cursors cursor_move")
+	deleteCursorScript   = newScript(frees, "base thread cursors cursor_delete")
+	deleteScript         = newScript(frees, "base thread cells cursors remove delete")
+	putDocumentScript    = newScript(writes, "base sweep document_put")
+	deleteDocumentScript = newScript(frees, "base sweep document_delete")
+	listDocumentsScript  = newScript(reads, "base document_list")
+	dumpScript           = newScript(reads, "base thread dump")
+	restoreScript        = newScript(writes, "base thread lease cells cursors restore")
+)
+
+// script holds its strings as the command arguments that they become.
+type script struct{ source, digest any }
+
+// newScript joins files of the lua folder.
+func newScript(shebang, files string) *script {
+	source := []byte(shebang)
+	for name := range strings.FieldsSeq(files) {
+		part, err := sources.ReadFile("lua/" + name + ".lua")
+		if err != nil {
+			panic(err)
+		}
+		source = append(source, part...)
+	}
+	return &script{source: string(source), digest: redis.NewScript(string(source)).Hash()}
+}

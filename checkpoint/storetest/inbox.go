@@ -1,0 +1,103 @@
+package storetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+var inboxTests = []test{
+	{"LettersWaitInOrder", func(f *fixture) {
+		first := f.post(key("a"), checkpoint.Post{Data: []byte("1"), Acquire: long})
+		lease := first.Lease
+		f.Equal([]checkpoint.Letter{{Number: first.Number, Data: []byte("1")}}, lease.Inbox)
+		f.Equal(1, f.commit(lease, checkpoint.Commit{Records: records("r")}).Unread)
+		second := f.post(key("a"), checkpoint.Post{Data: []byte("2"), Acquire: long})
+		f.Nil(second.Lease)
+		f.Greater(second.Number, first.Number)
+		third := f.post(key("a"), checkpoint.Post{Data: []byte("3")})
+		letters := must(f.store.Renew(f.ctx, lease, long))(f)
+		f.Equal([]string{"1", "2", "3"}, letterTexts(letters))
+		f.Equal(checkpoint.Letter{Number: second.Number, At: 1, Data: []byte("2")}, letters[1])
+
+		receipt := f.commit(lease, checkpoint.Commit{Ack: []int64{second.Number, second.Number, 999}, Release: true})
+		f.Equal(checkpoint.Receipt{Head: lease.Head, Unread: 2}, receipt, "unread letters keep the lease")
+		f.lapse(lease)
+		fourth := f.post(key("a"), checkpoint.Post{Data: []byte("4"), Acquire: long})
+		f.Equal([]string{"1", "3", "4"}, letterTexts(fourth.Lease.Inbox))
+		f.True(f.commit(fourth.Lease, checkpoint.Commit{Ack: []int64{first.Number, third.Number, fourth.Number}, Release: true}).Released)
+		f.Empty(f.read(key("a"), checkpoint.Read{Inbox: true}).Inbox)
+		f.Greater(f.post(key("a"), checkpoint.Post{}).Number, fourth.Number)
+	}},
+	{"RetryGetsTheFirstAnswer", func(f *fixture) {
+		first := f.post(key("a"), checkpoint.Post{Once: "m", Answer: "task 1", Acquire: long})
+		retry := checkpoint.Post{Once: "m", Answer: "task 2", Limit: 1, IfIdle: true, Acquire: long, Cells: []checkpoint.Cell{cell("c", 1)}}
+		f.Equal(checkpoint.Posted{Repeat: true, Answer: "task 1"}, f.post(key("a"), retry))
+		f.commit(first.Lease, checkpoint.Commit{Ack: []int64{first.Number}, Release: true})
+		f.Equal(checkpoint.Posted{Repeat: true, Answer: "task 1"}, f.post(key("a"), retry))
+		f.Equal(&checkpoint.View{Key: key("a"), Cells: [][]byte{nil}}, f.read(key("a"), checkpoint.Read{Cells: []string{"c"}, Inbox: true}))
+		f.False(f.post(key("b"), retry).Repeat)
+		f.post(key("c"), checkpoint.Post{Once: "no answer"})
+		f.True(f.post(key("c"), checkpoint.Post{Once: "no answer"}).Repeat)
+	}},
+	{"RefusedPostLeavesNoTrace", func(f *fixture) {
+		refused := func(post checkpoint.Post, want error) {
+			post.Once, post.Cells = "m", []checkpoint.Cell{cell("c", 1, "i")}
+			f.ErrorIs(errOf(f.store.Post(f.ctx, key("a"), &post)), want)
+			f.Zero(f.list(checkpoint.Query{Indexes: []string{"i"}}).Total)
+		}
+		refused(checkpoint.Post{IfExists: true}, checkpoint.ErrNotFound)
+		f.absent(key("a"))
+		f.lapse(f.acquire(key("a")))
+		refused(checkpoint.Post{IfIdle: true}, checkpoint.ErrBusy)
+		f.write(key("a"), checkpoint.Commit{Records: records("r")})
+		f.post(key("a"), checkpoint.Post{IfIdle: true, IfExists: true, Limit: 1})
+		refused(checkpoint.Post{IfIdle: true}, checkpoint.ErrBusy)
+		refused(checkpoint.Post{Limit: 1}, checkpoint.ErrInboxFull)
+		f.False(f.post(key("a"), checkpoint.Post{Once: "m"}).Repeat)
+	}},
+	{"PostsRaceSafely", func(f *fixture) {
+		var leases, accepted atomic.Int32
+		var group errgroup.Group
+		for i := range 60 {
+			group.Go(func() error {
+				posted, err := f.store.Post(f.ctx, key("a"), &checkpoint.Post{Once: fmt.Sprint(i / 2), Limit: 20, Acquire: long})
+				if posted.Lease != nil {
+					leases.Add(1)
+				}
+				if posted.Number != 0 {
+					accepted.Add(1)
+				}
+				if errors.Is(err, checkpoint.ErrInboxFull) {
+					return nil
+				}
+				return err
+			})
+		}
+		f.NoError(group.Wait())
+		f.EqualValues(1, leases.Load())
+		f.EqualValues(20, accepted.Load())
+		f.Len(f.read(key("a"), checkpoint.Read{Inbox: true}).Inbox, 20)
+	}},
+	{"SignalsNameThreadsThatNeedAWorker", func(f *fixture) {
+		ctx, cancel := context.WithCancel(f.ctx)
+		defer cancel()
+		signals := must(f.store.Signals(ctx))(f)
+		f.post(key("taken"), checkpoint.Post{Acquire: long})
+		f.post(key("posted"), checkpoint.Post{})
+		f.Equal(key("posted").ID(), receive(f, signals))
+		f.lapse(f.acquire(key("handed over")))
+		f.Equal(key("handed over").ID(), receive(f, signals))
+		lease := f.acquire(key("cursor"))
+		f.NoError(f.store.PutCursor(f.ctx, lease.Thread, checkpoint.Cursor{Name: "u"}))
+		f.commit(lease, checkpoint.Commit{Records: records("r")})
+		f.Equal(lease.Thread, receive(f, signals))
+		cancel()
+		f.Zero(receive(f, signals), "the channel closes")
+	}},
+}
