@@ -10,10 +10,10 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/cloudwego/eino/schema"
-	"golang.org/x/net/html/charset"
+
+	"github.com/cairn/cairn/internal/plaintext"
 )
 
 // file is an image, a recording or a document in a message. It has data or a
@@ -167,10 +167,8 @@ func (f file) text() (string, bool) {
 	if err != nil {
 		return "", false
 	}
-	if encoding, _, certain := charset.DetermineEncoding(raw, f.declared); certain || !utf8.Valid(raw) {
-		raw, err = encoding.NewDecoder().Bytes(raw)
-	}
-	return strings.TrimPrefix(string(raw), "\uFEFF"), err == nil
+	text, err := plaintext.Decode(raw, f.declared)
+	return text, err == nil
 }
 
 func (f file) String() string {
