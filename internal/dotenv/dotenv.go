@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/cairn/cairn/internal/plaintext"
 )
 
 // Read returns the variables in the file at path, or none if there is no such file.
@@ -25,7 +25,7 @@ func Read(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(raw))
+	text, err := plaintext.Decode(raw, "")
 	if err != nil {
 		return nil, err
 	}
