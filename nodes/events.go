@@ -3,6 +3,7 @@ package nodes
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // ProgressEvent is a custom graph event that says what a node or tool is
@@ -71,7 +72,7 @@ func (f *Failure) Error() string {
 	if f.Err == nil {
 		return f.Reason
 	}
-	return fmt.Sprintf("%s: %v", f.Reason, f.Err)
+	return fmt.Sprintf("%s: %v", strings.TrimSuffix(f.Reason, "."), f.Err)
 }
 
 func (f *Failure) Unwrap() error { return f.Err }

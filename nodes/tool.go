@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/cloudwego/eino/callbacks"
+	"github.com/cloudwego/eino/components"
 	"github.com/cloudwego/eino/schema"
 	"github.com/eino-contrib/jsonschema"
 	jsonv2 "github.com/go-json-experiment/json"
@@ -26,6 +28,8 @@ type Tool struct {
 	run    func(ctx context.Context, state any, args string) (Result, error)
 	state  reflect.Type // the state that run needs, if any
 	err    error
+
+	runInfo *callbacks.RunInfo
 
 	repeatable   bool
 	direct       bool
@@ -82,8 +86,7 @@ func RawTool(name, description string, argumentSchema json.RawMessage, run func(
 	if len(argumentSchema) == 0 {
 		argumentSchema = anyObject
 	}
-	parsed := new(jsonschema.Schema)
-	err := json.Unmarshal(argumentSchema, parsed)
+	parsed, err := arguments.Parse(argumentSchema)
 	t := &Tool{info: describe(name, description, parsed), err: err}
 	t.run = func(ctx context.Context, _ any, args string) (Result, error) { return run(ctx, json.RawMessage(args)) }
 	return t.compile(argumentSchema).With(opts...)
@@ -116,6 +119,7 @@ func describe(name, description string, params *jsonschema.Schema) *schema.ToolI
 var toolName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
 
 func (t *Tool) compile(argumentSchema any) *Tool {
+	t.runInfo = &callbacks.RunInfo{Name: t.Name(), Component: components.ComponentOfTool}
 	if !toolName.MatchString(t.Name()) {
 		t.err = errors.New("a name has up to 64 letters, digits, _ and -, and starts with a letter or _")
 	}

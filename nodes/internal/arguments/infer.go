@@ -1,11 +1,13 @@
 package arguments
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/eino-contrib/jsonschema"
+	orderedmap "github.com/wk8/go-ordered-map/v2"
 )
 
 // Infer returns the schema of a struct or map type, reading the same tags as
@@ -49,4 +51,37 @@ func recursion(t reflect.Type, within []reflect.Type) reflect.Type {
 	default:
 	}
 	return nil
+}
+
+// Parse returns an object's schema in Eino's form, with every keyword kept.
+// Decoding straight into that form drops "definitions" and refuses tuples.
+func Parse(source []byte) (*jsonschema.Schema, error) {
+	var known struct {
+		Properties *orderedmap.OrderedMap[string, json.RawMessage] `json:"properties"`
+		Required   []string                                        `json:"required"`
+	}
+	if err := json.Unmarshal(source, &known); err != nil {
+		return nil, err
+	}
+	schema := verbatim(source)
+	schema.Type, schema.Required, schema.Properties = "object", known.Required, orderedmap.New[string, *jsonschema.Schema]()
+	for _, keyword := range []string{"type", "required", "properties"} {
+		delete(schema.Extras, keyword)
+	}
+	if known.Properties != nil {
+		for property := known.Properties.Oldest(); property != nil; property = property.Next() {
+			schema.Properties.Set(property.Key, verbatim(property.Value))
+		}
+	}
+	return schema, nil
+}
+
+func verbatim(source []byte) *jsonschema.Schema {
+	var keywords map[string]json.RawMessage
+	_ = json.Unmarshal(source, &keywords) // true and false have none; the validator still applies them
+	schema := &jsonschema.Schema{Extras: make(map[string]any, len(keywords))}
+	for keyword, value := range keywords {
+		schema.Extras[keyword] = value
+	}
+	return schema
 }

@@ -145,3 +145,14 @@ func TestShapeAcceptsOnlyWhatTheValidatorDoes(t *testing.T) {
 	})
 	require.Greater(t, accepted, 100)
 }
+
+func TestParseKeepsEveryKeyword(t *testing.T) {
+	const source = `{"$schema":"http://json-schema.org/draft-07/schema#","type":"object","required":["at"],
+		"definitions":{"n":{"type":"number"}},
+		"properties":{"at":{"type":"array","items":[{"$ref":"#/definitions/n"},{"type":"string"}]},"any":{}}}`
+	parsed, err := Parse([]byte(source))
+	require.NoError(t, err)
+	again, err := json.Marshal(parsed)
+	require.NoError(t, err)
+	require.JSONEq(t, source, string(again))
+}
