@@ -16,6 +16,8 @@ import (
 // which costs Redis far less than as many separate arguments.
 type args []byte
 
+func newArgs() args { return make(args, 0, 256) }
+
 // number packs a "d".
 func (a args) number(n int64) args {
 	return binary.LittleEndian.AppendUint64(a, math.Float64bits(float64(n)))
@@ -62,16 +64,26 @@ var colons = strings.NewReplacer("%", "%25", ":", "%3A")
 // parts it from the owner.
 func agentName(agent string) string { return colons.Replace(agent) }
 
+// cells packs the cells' names. The rest of them goes in large arguments.
 func (a args) cells(cells []checkpoint.Cell) args {
+	for i := range cells {
+		a = a.text(cells[i].Name).flag(cells[i].Value != nil)
+	}
+	return a
+}
+
+// contents returns some large arguments, and then each cell's places and value.
+func contents(cells []checkpoint.Cell, first ...any) []any {
+	large := append(make([]any, 0, len(first)+2*len(cells)), first...)
 	for i := range cells {
 		cell := &cells[i]
 		var places args
 		if cell.Value != nil && (cell.Rank != 0 || len(cell.Indexes) > 0) {
-			places = make(args, 0, 256).text(strconv.FormatInt(cell.Rank, 10)).texts(cell.Indexes)
+			places = newArgs().text(strconv.FormatInt(cell.Rank, 10)).texts(cell.Indexes)
 		}
-		a = a.text(cell.Name).flag(cell.Value != nil).bytes(places).bytes(cell.Value)
+		large = append(large, []byte(places), cell.Value)
 	}
-	return a
+	return large
 }
 
 // latest returns the last write to each cell, since a script puts off its
@@ -88,14 +100,6 @@ func latest(cells []checkpoint.Cell) []checkpoint.Cell {
 		}
 	}
 	return kept
-}
-
-// room returns empty arguments with space for the cells and a little more.
-func room(cells []checkpoint.Cell, more int) args {
-	for i := range cells {
-		more += len(cells[i].Value) + 256
-	}
-	return make(args, 0, more)
 }
 
 // atHead starts a cursor at the end of the log.

@@ -38,7 +38,7 @@ func (s *store) GetDocument(ctx context.Context, owner, key string) (*checkpoint
 }
 
 func (s *store) DeleteDocument(ctx context.Context, owner, key string) error {
-	_, err := s.shelf(owner).run(ctx, deleteDocumentScript, documentName(owner, key), "")
+	_, err := s.shelf(owner).run(ctx, deleteDocumentScript, documentName(owner, key), nil)
 	return err
 }
 

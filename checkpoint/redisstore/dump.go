@@ -1,7 +1,6 @@
 package redisstore
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"maps"
@@ -24,7 +23,7 @@ func (s *store) Dump(ctx context.Context, id checkpoint.ThreadID) (*checkpoint.D
 	if due := r.number(); !dump.Leased {
 		dump.Due = wire.FromMicros(due)
 	}
-	dump.Letters = r.number()
+	dump.Letters, dump.Inbox = r.number(), r.list().letters()
 	if dump.Records, err = r.list().records(trimmed, dump.Head.Position); err != nil {
 		return nil, err
 	}
@@ -39,22 +38,19 @@ func (s *store) Dump(ctx context.Context, id checkpoint.ThreadID) (*checkpoint.D
 			cell := checkpoint.Cell{Name: name, Value: value}
 			cell.Rank, cell.Indexes = parsePlaces(fields["x"+name])
 			dump.Cells = append(dump.Cells, cell)
-		case 'l':
-			dump.Inbox = append(dump.Inbox, parseLetter(value))
 		case 'o':
 			dump.Marks = append(dump.Marks, checkpoint.Mark{Once: name, Answer: string(value)})
 		case 'u':
 			dump.Cursors = append(dump.Cursors, parseCursor(name, value))
 		}
 	}
-	slices.SortFunc(dump.Inbox, func(a, b checkpoint.Letter) int { return cmp.Compare(a.Number, b.Number) })
 	if dump.Key, err = parseKey(fields["k"]); err != nil {
 		return nil, err
 	}
 	return dump, nil
 }
 
-// parsePlaces reads what args.cells packed.
+// parsePlaces reads what contents packed.
 func parsePlaces(raw []byte) (rank int64, indexes []string) {
 	var texts []string
 	for len(raw) >= 4 {
@@ -85,7 +81,7 @@ func (s *store) Restore(ctx context.Context, dump *checkpoint.Dump) error {
 		log, rest = log.bytes(id).bytes(value), rest[n:]
 	}
 	cells := latest(dump.Cells)
-	packed := room(cells, len(log)+512).number(int64(dump.Head.Position)).number(int64(dump.Head.Token)).
+	packed := make(args, 0, len(log)+512).number(int64(dump.Head.Position)).number(int64(dump.Head.Token)).
 		number(int64(dump.Head.Position) - int64(len(dump.Records))).time(dump.Active).flag(dump.Leased).time(dump.Due).
 		number(dump.Letters).count(entries).count(len(dump.Inbox)).count(len(dump.Marks)).count(len(cells)).count(len(dump.Cursors))
 	packed = append(packed.key(dump.Key), log...)
@@ -99,6 +95,6 @@ func (s *store) Restore(ctx context.Context, dump *checkpoint.Dump) error {
 	for _, cursor := range dump.Cursors {
 		packed = packed.cursor(cursor, cursor.At)
 	}
-	_, err := s.on(ctx, dump.Key.ID(), restoreScript, packed)
+	_, err := s.on(ctx, dump.Key.ID(), restoreScript, packed, contents(cells)...)
 	return err
 }

@@ -83,7 +83,7 @@ func (s *store) List(ctx context.Context, query checkpoint.Query) (*checkpoint.P
 func (p *partition) threadSets(ctx context.Context, agent string, owner *string) ([]string, error) {
 	sets := []string{"a:" + agentName(agent)}
 	if agent == "" {
-		r, err := p.run(ctx, agentsScript, "", "")
+		r, err := p.run(ctx, agentsScript, "", nil)
 		if err != nil {
 			return nil, err
 		}

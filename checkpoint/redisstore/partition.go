@@ -42,9 +42,9 @@ type unrepeated struct{ *redis.Cmd }
 
 func (unrepeated) NoRetry() bool { return true }
 
-func (p *partition) command(ctx context.Context, verb, script any, argv ...any) unrepeated {
-	all := append(make([]any, 0, 2+len(p.keys)+len(argv)), verb, script)
-	c := redis.NewCmd(ctx, append(append(all, p.keys...), argv...)...)
+func (p *partition) command(ctx context.Context, verb, script any, subject string, packed args, large []any) unrepeated {
+	all := append(append(make([]any, 0, 4+len(p.keys)+len(large)), verb, script), p.keys...)
+	c := redis.NewCmd(ctx, append(append(all, subject, []byte(packed)), large...)...)
 	c.SetFirstKeyPos(3)
 	return unrepeated{c}
 }
@@ -63,17 +63,14 @@ func (p *partition) send(commands []redis.Cmder) {
 
 // run runs a script whose ARGV is a subject, such as a thread's ID, packed
 // arguments, and perhaps large values.
-func (p *partition) run(ctx context.Context, s *script, argv ...any) (reply, error) {
+func (p *partition) run(ctx context.Context, s *script, subject string, packed args, large ...any) (reply, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if packed, ok := argv[1].(args); ok {
-		argv[1] = []byte(packed)
-	}
-	c := p.command(ctx, "evalsha", s.digest, argv...)
+	c := p.command(ctx, "evalsha", s.digest, subject, packed, large)
 	p.queue.Do(c)
 	if err := c.Err(); err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
-		c = p.command(ctx, "eval", s.source, argv...)
+		c = p.command(ctx, "eval", s.source, subject, packed, large)
 		p.queue.Do(c)
 	}
 	if err := c.Err(); err != nil {

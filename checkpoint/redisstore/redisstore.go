@@ -150,7 +150,7 @@ func each(partitions []*partition, fn func(int, *partition) error) error {
 // Ping goes around the queues, so that it keeps to ctx's deadline.
 func (s *store) Ping(ctx context.Context) error {
 	return each(s.partitions, func(_ int, p *partition) error {
-		c := p.command(ctx, "eval", pingScript.source)
+		c := p.command(ctx, "eval", pingScript.source, "", nil, nil)
 		return p.failure(s.client.Process(ctx, c))
 	})
 }

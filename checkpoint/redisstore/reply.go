@@ -75,7 +75,8 @@ func (r *reply) lease(key checkpoint.Key, id checkpoint.ThreadID) *checkpoint.Le
 func (r *reply) letters() []checkpoint.Letter {
 	var letters []checkpoint.Letter
 	for r.more() {
-		letters = append(letters, parseLetter(r.bytes()))
+		l := r.list()
+		letters = append(letters, checkpoint.Letter{Number: l.number(), At: l.position(), Data: l.bytes()})
 	}
 	return letters
 }
@@ -112,12 +113,6 @@ func unpack(raw []byte, numbers []int64) []byte {
 		numbers[i], raw = int64(math.Float64frombits(binary.LittleEndian.Uint64(raw))), raw[8:]
 	}
 	return raw
-}
-
-func parseLetter(raw []byte) checkpoint.Letter {
-	var n [2]int64
-	data := unpack(raw, n[:])
-	return checkpoint.Letter{Number: n[0], At: checkpoint.Position(n[1]), Data: data}
 }
 
 func parseCursor(name string, raw []byte) checkpoint.Cursor {

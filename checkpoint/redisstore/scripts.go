@@ -38,7 +38,7 @@ var (
 	putDocumentScript    = newScript(writes, "base sweep document_put")
 	deleteDocumentScript = newScript(frees, "base sweep document_delete")
 	listDocumentsScript  = newScript(reads, "base document_list")
-	dumpScript           = newScript(reads, "base thread dump")
+	dumpScript           = newScript(reads, "base thread lease dump")
 	restoreScript        = newScript(writes, "base thread lease cells cursors restore")
 )
 

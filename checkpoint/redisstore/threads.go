@@ -12,13 +12,13 @@ import (
 )
 
 // on runs a script on one thread.
-func (s *store) on(ctx context.Context, id checkpoint.ThreadID, script *script, packed args) (reply, error) {
-	return s.partition(id).run(ctx, script, id.String(), packed)
+func (s *store) on(ctx context.Context, id checkpoint.ThreadID, script *script, packed args, large ...any) (reply, error) {
+	return s.partition(id).run(ctx, script, id.String(), packed, large...)
 }
 
 func (s *store) Acquire(ctx context.Context, key checkpoint.Key, ttl time.Duration) (*checkpoint.Lease, error) {
 	id := key.ID()
-	r, err := s.on(ctx, id, acquireScript, room(nil, 256).duration(ttl).key(key))
+	r, err := s.on(ctx, id, acquireScript, newArgs().duration(ttl).key(key))
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (s *store) Append(ctx context.Context, lease *checkpoint.Lease, after check
 	}
 	cells, token := latest(commit.Cells), int64(lease.Token)
 	head := checkpoint.RecordID{Position: after + checkpoint.Position(len(commit.Records)), Token: lease.Token}
-	packed := room(cells, 96).number(int64(after)).number(token).
+	packed := newArgs().number(int64(after)).number(token).
 		number(int64(head.Position)).number(token).number(token).number(int64(wire.Fingerprint(after, commit)))
 	if head.Position == after || len(cells) > 0 || len(commit.Ack) > 0 || commit.TrimBefore > 0 || commit.Release {
 		packed = packed.flag(wire.Blank(after, commit)).flag(commit.Release).time(commit.Due).
@@ -46,7 +46,7 @@ func (s *store) Append(ctx context.Context, lease *checkpoint.Lease, after check
 		}
 	}
 	id, records := entry(head, commit.Records)
-	r, err := s.partition(lease.Thread).run(ctx, appendScript, lease.Thread.String(), packed, id, records)
+	r, err := s.on(ctx, lease.Thread, appendScript, packed, contents(cells, id, records)...)
 	if err != nil {
 		return checkpoint.Receipt{}, err
 	}
@@ -61,12 +61,12 @@ func (s *store) Post(ctx context.Context, key checkpoint.Key, post *checkpoint.P
 		return checkpoint.Posted{}, err
 	}
 	id, cells := key.ID(), latest(post.Cells)
-	packed := room(cells, 384).duration(post.Acquire).count(post.Limit).flag(post.IfIdle).flag(post.IfExists).
+	packed := newArgs().duration(post.Acquire).count(post.Limit).flag(post.IfIdle).flag(post.IfExists).
 		count(len(cells)).count(len(post.Cursors)).text(post.Once).text(post.Answer).key(key).cells(cells)
 	for _, cursor := range post.Cursors {
 		packed = packed.cursor(cursor, atHead)
 	}
-	r, err := s.partition(id).run(ctx, postScript, id.String(), packed, post.Data)
+	r, err := s.on(ctx, id, postScript, packed, contents(cells, post.Data)...)
 	if err != nil {
 		return checkpoint.Posted{}, err
 	}
@@ -82,7 +82,7 @@ func (s *store) Post(ctx context.Context, key checkpoint.Key, post *checkpoint.P
 
 func (s *store) Read(ctx context.Context, id checkpoint.ThreadID, read checkpoint.Read) (*checkpoint.View, error) {
 	from, to := lexRange(read.CursorPrefix)
-	r, err := s.on(ctx, id, readScript, room(nil, 128).number(int64(min(read.After, checkpoint.MaxRank))).count(paging.Limit(read.Limit)).
+	r, err := s.on(ctx, id, readScript, newArgs().number(int64(min(read.After, checkpoint.MaxRank))).count(paging.Limit(read.Limit)).
 		flag(read.Inbox).flag(read.Cursors).text(from).text(to).count(len(read.Cells)).texts(read.Cells))
 	if err != nil {
 		return nil, err

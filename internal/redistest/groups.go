@@ -62,12 +62,6 @@ func (s *Sentinel) Failover() {
 	s.Master.tb.Helper()
 	s.Master.Do("set", "redistest:failover", "reached")
 	s.Replica.awaitText("1", "exists", "redistest:failover")
-	s.FailoverNow()
-}
-
-// FailoverNow is Failover without the wait, so that writes can be lost.
-func (s *Sentinel) FailoverNow() {
-	s.Master.tb.Helper()
 	s.Master.Stop()
 	s.Watcher.awaitText("OK", "sentinel", "failover", "main")
 	s.Watcher.awaitText(s.Replica.port(), "sentinel", "get-master-addr-by-name", "main")

@@ -1,5 +1,6 @@
--- One stream entry holds an append's records. Its ID, ARGV[3], is the position
--- of the last one and the token.
+-- One stream entry holds an append's records. Its ID is the position of the last
+-- one and the token.
+local entry, records = large(), large()
 local after, token, head, _, _, sum = take('<dddddd')
 local blank, release, due, trim, cells, acks = 0, 0, 0, 0, 0, 0
 if #ARGV[2] > 48 then blank, release, due, trim, cells, acks = take('<BBdddd') end
@@ -20,7 +21,7 @@ end
 
 t.last, t.sum = token, sum
 if head > after then
-  call('XADD', P .. 'l:' .. t.id, ARGV[3], 'r', ARGV[4])
+  call('XADD', P .. 'l:' .. t.id, entry, 'r', records)
   t.head, t.headToken = head, token
 end
 putCells(t, cells)
@@ -32,7 +33,7 @@ if acks > 0 then
     t.unread = t.unread - call('HDEL', t.key, 'l' .. number)
     read[number] = ''
   end
-  t.inbox = t.unread == 0 and '' or string.gsub(t.inbox, '(%d+),', read)
+  t.inbox = t.unread == 0 and '' or string.gsub(t.inbox, '(%d+)@%d+,', read)
 end
 
 trim = math.min(trim - 1, t.head)

@@ -23,3 +23,11 @@ end
 local function take(format)
   return advance(struct.unpack(format, ARGV[2], offset))
 end
+
+-- large returns the next argument after those. Lua hashes every byte of each
+-- string that it makes, so large values travel apart and are never joined.
+local slot = 2
+local function large()
+  slot = slot + 1
+  return ARGV[slot]
+end

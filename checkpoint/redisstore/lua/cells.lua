@@ -1,37 +1,34 @@
 -- A cell's places are its rank and then the indexes that list it, as texts.
-local function places(packed)
-  local indexes, rank, at = {}, nil, 1
-  while at <= #packed do
-    local text
-    text, at = struct.unpack('<I4c0', packed, at)
-    if rank then indexes[text] = true else rank = text end
-  end
-  return rank, indexes
-end
-
 local function reindex(t, name, old, new)
-  local member = t.id .. name
-  local oldRank, was = places(old)
-  local rank, is = places(new)
-  for index in pairs(was) do
-    if not is[index] then call('ZREM', P .. 'x:' .. index, member) end
+  local member, text, from, at = t.id .. name, '<I4c0', 1, 1
+  local rank, index, kept, _
+  if old ~= '' then _, from = struct.unpack(text, old) end
+  if new ~= '' then rank, at = struct.unpack(text, new) end
+  -- An index that both list in the same place needs no removing.
+  local beside = at
+  while from <= #old do
+    index, from = struct.unpack(text, old, from)
+    if beside <= #new then kept, beside = struct.unpack(text, new, beside) end
+    if index ~= kept then call('ZREM', P .. 'x:' .. index, member) end
   end
-  for index in pairs(is) do
-    if rank ~= oldRank or not was[index] then call('ZADD', P .. 'x:' .. index, rank, member) end
+  while at <= #new do
+    index, at = struct.unpack(text, new, at)
+    call('ZADD', P .. 'x:' .. index, rank, member)
   end
 end
 
 -- putCells takes cells from the arguments. A fresh thread has no old ones.
 local function putCells(t, count, fresh)
   for _ = 1, count do
-    local name, keep, new, value = take('<I4c0BI4c0I4c0')
-    local old = not fresh and call('HGET', t.key, 'x' .. name) or ''
+    local name, keep = take('<I4c0B')
+    local field, new, value = 'x' .. name, large(), large()
+    local old = not fresh and call('HGET', t.key, field) or ''
     if old ~= new then reindex(t, name, old, new) end
     if keep == 0 then
-      call('HDEL', t.key, 'c' .. name, 'x' .. name)
+      call('HDEL', t.key, 'c' .. name, field)
     else
       set(t, 'c' .. name, value)
-      if old ~= new then set(t, 'x' .. name, new) end
+      if old ~= new then set(t, field, new) end
     end
   end
 end

@@ -8,5 +8,5 @@ else
   call('ZREM', P .. 'expiry', name)
 end
 call('ZADD', P .. 'documents', 0, name)
-call('SET', P .. 'd:' .. name, struct.pack('<d', expires) .. ARGV[3])
+call('SET', P .. 'd:' .. name, struct.pack('<d', expires) .. large())
 return 0

@@ -2,7 +2,7 @@
 local function create(id, active, key, agent, owner)
   local meta = call('HMGET', P .. 'meta', 'floor', 'a:' .. agent)
   if not meta[2] then call('HSET', P .. 'meta', 'a:' .. agent, '') end
-  local t = parse(id, struct.pack(STATE, 0, 0, 0, 0, 0, 0, 0, 0, 0, meta[1] or 0, 0, 0, #agent, agent, #owner, owner))
+  local t = thread(id, 0, 0, 0, 0, 0, 0, 0, 0, 0, tonumber(meta[1] or 0), 0, 0, agent, owner, '')
   set(t, 'k', key)
   touch(t, active)
   return t
@@ -21,8 +21,9 @@ end
 
 local function inbox(t)
   local letters = {}
-  for number in string.gmatch(t.inbox, '%d+') do
-    letters[#letters + 1] = call('HGET', t.key, 'l' .. number)
+  if t.unread == 0 then return letters end
+  for number, at in string.gmatch(t.inbox, '(%d+)@(%d+)') do
+    letters[#letters + 1] = { tonumber(number), tonumber(at), call('HGET', t.key, 'l' .. number) }
   end
   return letters
 end
@@ -33,7 +34,6 @@ local function lease(t, ttl)
 end
 
 local function putLetter(t, number, at, data)
-  local name = string.format('%d', number)
-  set(t, 'l' .. name, struct.pack('<dd', number, at) .. data)
-  t.unread, t.inbox = t.unread + 1, t.inbox .. name .. ','
+  set(t, string.format('l%d', number), data)
+  t.unread, t.inbox = t.unread + 1, t.inbox .. string.format('%d@%d,', number, at)
 end

@@ -1,4 +1,5 @@
 local ttl, limit, ifIdle, ifExists, cells, cursors, once, answer, key, agent, owner = take('<ddBBddI4c0I4c0I4c0I4c0I4c0')
+local data = large()
 local found = call('HMGET', P .. 't:' .. ARGV[1], 's', 'o' .. once)
 local t = parse(ARGV[1], found[1])
 if not t then
@@ -23,6 +24,6 @@ else
   signal(t)
 end
 t.letters = t.letters + 1
-putLetter(t, t.letters, t.head, ARGV[3])
+putLetter(t, t.letters, t.head, data)
 save(t)
 return { t.letters, t.head, taken }

@@ -1,12 +1,9 @@
 -- A thread is a hash and a stream. The first letter of a field says what it is:
 --   s state, k key, l letter, o retry mark, c cell, x a cell's indexes, u cursor.
--- The state ends with the numbers of the unread letters, as in "4,5,".
-local STATE = '<ddddddddddddI4c0I4c0'
+-- The state ends with the unread letters' numbers and positions, as in "4@9,5@9,".
+local STATE = '<ddddddddddddI4c0I4c0s'
 
-local function parse(id, state)
-  if not state then return nil end
-  local head, headToken, last, sum, holder, cursors, unread, trimmed, active, issued, due, letters, agent, owner, rest =
-    struct.unpack(STATE, state)
+local function thread(id, head, headToken, last, sum, holder, cursors, unread, trimmed, active, issued, due, letters, agent, owner, inbox)
   return {
     id = id, key = P .. 't:' .. id, agent = agent, owner = owner, active = active,
     head = head, headToken = headToken, trimmed = trimmed,
@@ -14,8 +11,12 @@ local function parse(id, state)
     holder = holder, issued = issued, -- the lease's token, or 0, and the last one given out
     due = due, -- when the lease lapses, or else when Claim offers the thread
     cursors = cursors, -- how many are unfinished
-    letters = letters, unread = unread, inbox = string.sub(state, rest),
+    letters = letters, unread = unread, inbox = inbox,
   }
+end
+
+local function parse(id, state)
+  return state and thread(id, struct.unpack(STATE, state))
 end
 
 local function open(id)
@@ -23,7 +24,7 @@ local function open(id)
 end
 
 -- set gathers fields for one HSET, which save sends.
-local fields, filled = {}, 0
+local fields, filled = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }, 0 -- room for the usual few
 local function set(t, field, value)
   fields[filled + 1], fields[filled + 2], filled = field, value, filled + 2
   if field == 's' or filled > 1000 then
@@ -34,7 +35,7 @@ end
 
 local function save(t)
   set(t, 's', struct.pack(STATE, t.head, t.headToken, t.last, t.sum, t.holder, t.cursors, t.unread,
-    t.trimmed, t.active, t.issued, t.due, t.letters, #t.agent, t.agent, #t.owner, t.owner) .. t.inbox)
+    t.trimmed, t.active, t.issued, t.due, t.letters, #t.agent, t.agent, #t.owner, t.owner, t.inbox))
 end
 
 local function schedule(t, holder, due)
@@ -42,7 +43,7 @@ local function schedule(t, holder, due)
   if due == 0 then
     call('ZREM', P .. 'w:' .. t.agent, t.id)
   else
-    call('ZADD', P .. 'w:' .. t.agent, due, t.id)
+    call('ZADD', P .. 'w:' .. t.agent, string.format('%d', due), t.id)
   end
 end
 

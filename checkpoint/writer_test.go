@@ -1,0 +1,204 @@
+package checkpoint_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/checkpoint/memstore"
+)
+
+const ttl = 6 * time.Second
+
+var key = checkpoint.Key{Owner: "o", Agent: "a", Context: "c"}
+
+// shaky is a store whose answers to a writer can be late or lost.
+type shaky struct {
+	checkpoint.Store
+	late                    time.Duration // before an append's reply
+	away, full, hung, lossy atomic.Bool
+	renewals                atomic.Int32
+}
+
+func (s *shaky) Append(ctx context.Context, lease *checkpoint.Lease, after checkpoint.Position, c *checkpoint.Commit) (checkpoint.Receipt, error) {
+	if s.away.Load() || s.full.Load() {
+		return checkpoint.Receipt{}, checkpoint.ErrUnavailable
+	}
+	receipt, err := s.Store.Append(ctx, lease, after, c)
+	time.Sleep(s.late)
+	if s.lossy.Swap(false) {
+		return checkpoint.Receipt{}, checkpoint.ErrUnavailable
+	}
+	return receipt, err
+}
+
+func (s *shaky) Renew(ctx context.Context, lease *checkpoint.Lease, ttl time.Duration) ([]checkpoint.Letter, error) {
+	s.renewals.Add(1)
+	if s.hung.Load() {
+		<-ctx.Done()
+	}
+	if s.away.Load() {
+		return nil, checkpoint.ErrUnavailable
+	}
+	return s.Store.Renew(ctx, lease, ttl)
+}
+
+func withWriter(t *testing.T, test func(t *testing.T, store *shaky, w *checkpoint.Writer)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		store := &shaky{Store: memstore.New()}
+		lease, err := store.Acquire(t.Context(), key, ttl)
+		require.NoError(t, err)
+		w := checkpoint.NewWriter(t.Context(), store, lease, ttl)
+		defer w.Close()
+		test(t, store, w)
+	})
+}
+
+func add(ctx context.Context, w *checkpoint.Writer) error {
+	_, err := w.Commit(ctx, &checkpoint.Commit{Records: []checkpoint.Record{{Data: []byte("r")}}})
+	return err
+}
+
+func claimed(t *testing.T, store checkpoint.Store) []checkpoint.Work {
+	t.Helper()
+	work, err := store.Claim(t.Context(), []string{key.Agent}, ttl, 1)
+	require.NoError(t, err)
+	return work
+}
+
+func TestWriterKeepsItsLeaseUntilClosed(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		require.NoError(t, add(t.Context(), w))
+		require.Zero(t, store.renewals.Load())
+		time.Sleep(5*ttl + time.Second)
+		require.Empty(t, claimed(t, store))
+		require.EqualValues(t, 15, store.renewals.Load())
+		w.Close()
+		time.Sleep(ttl)
+		require.Len(t, claimed(t, store), 1)
+		require.NotErrorIs(t, context.Cause(w.Context()), checkpoint.ErrFenced)
+	})
+}
+
+func TestWriterSerialisesCommitsAndSurvivesLostReplies(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		store.late = 200 * time.Millisecond
+		var all sync.WaitGroup
+		for range 100 {
+			all.Go(func() {
+				store.lossy.Store(true)
+				if err := add(t.Context(), w); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+		view, err := store.Read(t.Context(), key.ID(), checkpoint.Read{})
+		require.NoError(t, err)
+		require.EqualValues(t, 100, view.Head.Position)
+		require.Equal(t, view.Head, w.Head())
+	})
+}
+
+func TestWriterRidesOutAShortOutageOnly(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		store.away.Store(true)
+		time.AfterFunc(ttl/2, func() { store.away.Store(false) })
+		require.NoError(t, add(t.Context(), w))
+		time.Sleep(2 * ttl)
+		require.NoError(t, w.Context().Err())
+
+		store.away.Store(true)
+		began := time.Now()
+		err := add(t.Context(), w)
+		require.ErrorIs(t, err, checkpoint.ErrFenced)
+		require.ErrorIs(t, err, checkpoint.ErrUnavailable)
+		require.LessOrEqual(t, time.Since(began), ttl)
+		require.ErrorIs(t, context.Cause(w.Context()), checkpoint.ErrFenced)
+		store.away.Store(false)
+		require.ErrorIs(t, add(t.Context(), w), checkpoint.ErrFenced)
+	})
+}
+
+func TestWriterWaitsOnAFullStoreUntilItsCallerLeaves(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		store.full.Store(true)
+		time.AfterFunc(10*ttl, func() { store.full.Store(false) })
+		require.NoError(t, add(t.Context(), w))
+		store.full.Store(true)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		require.ErrorIs(t, add(ctx, w), checkpoint.ErrFenced)
+	})
+}
+
+func TestWriterCancelsItsRunWhenARenewalHangs(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		store.hung.Store(true)
+		began := time.Now()
+		<-w.Context().Done()
+		require.Equal(t, ttl, time.Since(began))
+		require.ErrorIs(t, context.Cause(w.Context()), checkpoint.ErrFenced)
+	})
+}
+
+func TestWriterNoticesThatItWasFenced(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		_, err := store.Delete(t.Context(), key.ID(), time.Time{})
+		require.NoError(t, err)
+		time.Sleep(ttl / 2)
+		require.ErrorIs(t, context.Cause(w.Context()), checkpoint.ErrFenced)
+	})
+}
+
+func TestCancellationAndBadInputLeaveNoDoubt(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		store.late = time.Second
+		store.lossy.Store(true)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		require.NoError(t, add(ctx, w), "a write that began is seen through")
+		require.ErrorIs(t, add(ctx, w), context.DeadlineExceeded)
+		_, err := w.Commit(t.Context(), &checkpoint.Commit{Cells: []checkpoint.Cell{{Rank: -1}}})
+		require.ErrorIs(t, err, checkpoint.ErrInvalid)
+		require.NoError(t, add(t.Context(), w))
+		require.EqualValues(t, 2, w.Head().Position)
+	})
+}
+
+func TestRenewalThatCrossesAReleaseIsNoLoss(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		store.late = ttl / 2
+		receipt, err := w.Commit(t.Context(), &checkpoint.Commit{Records: make([]checkpoint.Record, 1), Release: true})
+		require.NoError(t, err)
+		require.True(t, receipt.Released)
+		time.Sleep(2 * ttl)
+		require.EqualValues(t, 1, store.renewals.Load())
+		require.NoError(t, w.Context().Err())
+	})
+}
+
+func TestMailAndHandOver(t *testing.T) {
+	withWriter(t, func(t *testing.T, store *shaky, w *checkpoint.Writer) {
+		_, err := store.Post(t.Context(), key, &checkpoint.Post{Data: []byte("hello")})
+		require.NoError(t, err)
+		<-w.Mail() // from a renewal
+		letters, err := w.Inbox(t.Context())
+		require.NoError(t, err)
+		require.Len(t, letters, 1)
+		require.Empty(t, w.Mail())
+		require.NoError(t, add(t.Context(), w))
+		require.Len(t, w.Mail(), 1)
+
+		require.NoError(t, w.HandOver(t.Context()))
+		require.ErrorIs(t, add(t.Context(), w), checkpoint.ErrFenced)
+		require.Equal(t, letters, claimed(t, store)[0].Lease.Inbox)
+	})
+}
