@@ -1,0 +1,112 @@
+// Package mcp offers the tools of Model Context Protocol servers to an agent.
+//
+// [Load] reads an mcpServers file, and [Connect] returns a nodes.Toolset that
+// follows the servers' tool lists and reconnects when a server goes away. The
+// model knows a tool as SERVER__TOOL. A call waits for approval unless its tool
+// is marked read-only, and a call whose result was lost is made again only if
+// its tool is marked read-only or idempotent.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cairn/cairn/nodes"
+)
+
+// Config holds servers by name.
+type Config map[string]Server
+
+// Server says how to reach one server, by Command or by URL, and how far to
+// trust it. Its lists of tools hold the server's own names, or "*" for all.
+type Server struct {
+	// Command is started with Args in Dir, and spoken to over standard input and
+	// output. Its environment is Env and the basics, such as PATH and HOME.
+	Command string
+	Args    []string
+	Env     map[string]string
+	Dir     string
+
+	// URL is a streamable HTTP endpoint, or one of the older HTTP+SSE kind.
+	// Headers go with every request.
+	URL     string
+	Headers map[string]string
+
+	// Include, unless it is nil, lists the only tools to offer. Exclude lists
+	// tools to leave out.
+	Include, Exclude []string
+	// AutoApprove lists tools that need no approval, whatever their marks.
+	AutoApprove []string
+	// IgnoreHints disregards the server's read-only and idempotent marks.
+	IgnoreHints bool
+	// Approval says who approves the other calls. By default the thread's owner does.
+	Approval nodes.Approval
+	// Timeout is how long a call may go with neither a result nor progress. The
+	// default is five minutes.
+	Timeout time.Duration
+}
+
+// Toolset is the tools of a set of servers. It is safe for concurrent use, and
+// all conversations share its one session with each server.
+type Toolset struct {
+	clients []*client
+	stop    context.CancelFunc
+}
+
+// Connect starts or reaches every server and lists its tools. The context
+// bounds only that; the servers stay until [Toolset.Close].
+//
+// A command that does not start, or a URL that turns us away, is an error. A
+// URL that is merely down is logged, and its tools appear once it is up.
+func Connect(ctx context.Context, config Config) (*Toolset, error) {
+	life, stop := context.WithCancel(context.Background())
+	set := &Toolset{stop: stop}
+	for _, name := range slices.Sorted(maps.Keys(config)) {
+		if err := config[name].check(); err != nil {
+			stop()
+			return nil, fmt.Errorf("MCP server %q: %w", name, err)
+		}
+		set.clients = append(set.clients, newClient(life, name, config[name]))
+	}
+	errs := make([]error, len(set.clients))
+	var wg sync.WaitGroup
+	for i, c := range set.clients {
+		wg.Go(func() {
+			if err := c.refresh(ctx); err != nil && !errors.Is(err, errDown) {
+				errs[i] = fmt.Errorf("MCP server %q: %w", c.name, err)
+			}
+		})
+	}
+	wg.Wait()
+	if err := errors.Join(errs...); err != nil {
+		return nil, errors.Join(err, set.Close())
+	}
+	return set, nil
+}
+
+// Tools returns the servers' tools. Those of a server that is away stay listed,
+// since calling one reconnects.
+func (s *Toolset) Tools(ctx context.Context) ([]*nodes.Tool, error) {
+	var tools []*nodes.Tool
+	for _, c := range s.clients {
+		for _, t := range c.list(ctx) {
+			tools = append(tools, t.Tool)
+		}
+	}
+	return tools, ctx.Err()
+}
+
+// Close cancels the calls in flight, ends the sessions and waits for the
+// processes to exit.
+func (s *Toolset) Close() error {
+	s.stop()
+	for _, c := range s.clients {
+		c.wait()
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package mcp_test
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cairn/cairn/internal/need"
+	"github.com/cairn/cairn/internal/process"
+	"github.com/cairn/cairn/nodes/mcp"
+)
+
+const pythonServer = "testdata/python/server.py"
+
+func usePythonShop(t *testing.T, set *mcp.Toolset, restart func(pid int)) {
+	t.Helper()
+	require.JSONEq(t, `{"cents":750,"lines":2}`, call(t, set, "shop__quote", `{"lines":[{"item":"a","count":1},{"item":"b","count":2}]}`).Text)
+	_, err := tools(t, set)["shop__quote"].Call(t.Context(), `{"lines":[{"item":"a"}]}`)
+	require.ErrorContains(t, err, "count")
+
+	failed := call(t, set, "shop__refund", `{"order":"A7"}`)
+	require.True(t, failed.IsError)
+	require.Contains(t, failed.Text, "there is no order A7")
+
+	before := call(t, set, "shop__pid", "{}").Text
+	pid, err := strconv.Atoi(before)
+	require.NoError(t, err)
+	restart(pid)
+	require.NotEqual(t, before, call(t, set, "shop__pid", "{}").Text)
+
+	require.Equal(t, "grown", call(t, set, "shop__grow", "{}").Text)
+	require.Eventually(t, func() bool { return tools(t, set)["shop__late"] != nil }, patience/2, tick)
+	require.Equal(t, "here now", call(t, set, "shop__late", "{}").Text)
+}
+
+func TestPythonOverStdio(t *testing.T) {
+	t.Parallel()
+	python := need.Python(t, "testdata/python/requirements.txt")
+	set := connect(t, mcp.Config{"shop": {Command: python, Args: []string{pythonServer}}})
+	usePythonShop(t, set, func(pid int) { kill(t, pid) })
+}
+
+func TestPythonOverHTTP(t *testing.T) {
+	t.Parallel()
+	python := need.Python(t, "testdata/python/requirements.txt")
+	addr, release, err := process.Reserve()
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = release.Close() })
+	_, port, _ := net.SplitHostPort(addr)
+	start := func() *process.Process {
+		p, err := process.Start(exec.Command(python, pythonServer, port))
+		require.NoError(t, err)
+		t.Cleanup(p.Kill)
+		require.NoError(t, p.Await(t.Context(), func(ctx context.Context) error {
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+			if err != nil {
+				return err
+			}
+			return conn.Close()
+		}))
+		return p
+	}
+	server := start()
+	usePythonShop(t, connect(t, mcp.Config{"shop": {URL: "http://" + addr + "/mcp"}}), func(int) {
+		server.Kill()
+		start()
+	})
+}
+
+// everything connects to the protocol's reference server, from a file. It runs
+// over stdio, because its HTTP modes listen on every interface.
+func everything(t *testing.T) *mcp.Toolset {
+	t.Helper()
+	_, project := need.Node(t, "testdata/everything")
+	config, err := mcp.Load(save(t, filepath.Join(project, "mcp.json"), `{"mcpServers": {"all": {
+		"command": "node",
+		"args": ["node_modules/@modelcontextprotocol/server-everything/dist/index.js", "stdio"],
+		"env": {"GIVEN": "yes"}
+	}}}`))
+	require.NoError(t, err)
+	return connect(t, config)
+}
+
+func TestEverything(t *testing.T) {
+	t.Parallel()
+	set := everything(t)
+	require.Equal(t, "Echo: héllo", call(t, set, "all__echo", `{"message":"héllo"}`).Text)
+	require.Contains(t, call(t, set, "all__get-sum", `{"a":2,"b":40}`).Text, "42")
+	require.Equal(t, "image/png", call(t, set, "all__get-tiny-image", "{}").Parts[0].Image.MIMEType)
+	require.Contains(t, call(t, set, "all__get-resource-links", `{"count":1}`).Text, "demo://resource/")
+
+	var weather, env map[string]any
+	require.NoError(t, json.Unmarshal([]byte(call(t, set, "all__get-structured-content", `{"location":"Chicago"}`).Text), &weather))
+	require.Contains(t, weather, "temperature")
+	require.NoError(t, json.Unmarshal([]byte(call(t, set, "all__get-env", "{}").Text), &env))
+	require.Equal(t, "yes", env["GIVEN"])
+}

@@ -1,0 +1,101 @@
+package mcp
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/cairn/cairn/nodes"
+)
+
+// tool is one of a server's tools.
+type tool struct {
+	*nodes.Tool
+	remoteName    string
+	definition    string // as JSON, to tell whether it has changed
+	repeatable    bool
+	needsApproval bool
+}
+
+// convert returns the tools to offer, reusing the known ones that are unchanged.
+func (c *client) convert(listed []*sdk.Tool, known []*tool) []*tool {
+	unchanged := make(map[string]*tool, len(known))
+	for _, t := range known {
+		unchanged[t.definition] = t
+	}
+	var tools []*tool
+	for _, remote := range listed {
+		if c.server.Include != nil && !lists(c.server.Include, remote.Name) || lists(c.server.Exclude, remote.Name) {
+			continue
+		}
+		definition, _ := json.Marshal(remote) // it was JSON a moment ago
+		t := unchanged[string(definition)]
+		if t == nil {
+			t = c.newTool(remote, string(definition))
+		}
+		if err := t.Err(); err != nil {
+			c.log.Warn("an MCP tool is left out", "error", err)
+			continue
+		}
+		tools = append(tools, t)
+	}
+	// A steady order keeps the providers' prompt caches valid.
+	slices.SortStableFunc(tools, func(a, b *tool) int { return strings.Compare(a.Name(), b.Name()) })
+	return slices.CompactFunc(tools, func(a, b *tool) bool { return a.Name() == b.Name() })
+}
+
+func lists(names []string, name string) bool {
+	return slices.Contains(names, name) || slices.Contains(names, "*")
+}
+
+func (c *client) newTool(remote *sdk.Tool, definition string) *tool {
+	var hints sdk.ToolAnnotations
+	if remote.Annotations != nil && !c.server.IgnoreHints {
+		hints = *remote.Annotations
+	}
+	t := &tool{
+		remoteName:    remote.Name,
+		definition:    definition,
+		repeatable:    hints.ReadOnlyHint || hints.IdempotentHint,
+		needsApproval: !hints.ReadOnlyHint && !lists(c.server.AutoApprove, remote.Name),
+	}
+	var options []nodes.ToolOption
+	if t.repeatable {
+		options = append(options, nodes.SafeToRepeat())
+	}
+	if t.needsApproval {
+		options = append(options, nodes.NeedsApproval(c.server.Approval))
+	}
+	var schema json.RawMessage
+	if remote.InputSchema != nil {
+		schema, _ = json.Marshal(remote.InputSchema) // likewise
+	}
+	t.Tool = nodes.RawTool(localName(c.name, remote.Name), remote.Description, schema,
+		func(ctx context.Context, arguments json.RawMessage) (nodes.Result, error) {
+			return c.call(ctx, t, arguments)
+		}, options...)
+	return t
+}
+
+var notInName = regexp.MustCompile(`^[^A-Za-z_]|[^A-Za-z0-9_-]`)
+
+// localName returns the name that the model sees. It depends on no other tool,
+// so a call that was approved cannot come to mean another server's. A name that
+// had to be changed, or that could be split in two ways, ends in a hash.
+func localName(server, remote string) string {
+	const longest = 64
+	joined := server + "__" + remote
+	name := notInName.ReplaceAllString(joined, "_")
+	if name == joined && len(name) <= longest && strings.Index(joined, "__") == len(server) {
+		return name
+	}
+	sum := sha256.Sum256([]byte(server + "\x00" + remote))
+	suffix := fmt.Sprintf("_%x", sum[:4])
+	return name[:min(len(name), longest-len(suffix))] + suffix
+}
