@@ -42,7 +42,7 @@ func TestFallbackNeverJoinsTwoTexts(t *testing.T) {
 	spare := standIn(t, modeltest.OpenAI, true, reply{Text: "It is 0.87."})
 	m := models.Fallback(s.model(), spare.model())
 	_, err := s.try(m, hello)
-	require.True(t, requireFailure(t, err, "The model's reply broke off.").Temporary())
+	require.True(t, requireFailure(t, err, "The model's reply broke off.").Broken)
 	require.Equal(t, "It is 0.87.", s.ask(m, hello).Content)
 }
 

@@ -18,13 +18,13 @@ import (
 	"github.com/cairn/cairn/nodes/models"
 )
 
-func requireFailure(t require.TestingT, err error, reason string) *models.Error {
+func requireFailure(t require.TestingT, err error, reason string) models.Error {
 	var failure *nodes.Failure
 	require.ErrorAs(t, err, &failure)
 	require.Equal(t, reason, failure.Reason, err)
 	var detail *models.Error
 	require.ErrorAs(t, err, &detail)
-	return detail
+	return *detail
 }
 
 func TestBrokenReplyIsAnError(t *testing.T) {
@@ -35,7 +35,10 @@ func TestBrokenReplyIsAnError(t *testing.T) {
 			_, err := s.try(s.model(), hello)
 			require.Error(s, err)
 			if s.stream {
-				require.True(s, requireFailure(s, err, "The model's reply broke off.").Temporary())
+				require.True(s, requireFailure(s, err, "The model's reply broke off.").Broken)
+				var temporary interface{ Temporary() bool }
+				require.ErrorAs(s, err, &temporary)
+				require.True(s, temporary.Temporary())
 				require.NotErrorIs(s, err, io.EOF)
 				require.Equal(s, end == modeltest.Failed, strings.Contains(err.Error(), "overloaded"), err)
 			}
@@ -174,7 +177,7 @@ func TestSilence(t *testing.T) {
 		start := time.Now()
 		_, err := s.try(s.model(), hello)
 		requireFailure(s, err, "The model did not answer in time.")
-		require.Equal(s, 3*time.Minute, time.Since(start))
+		require.Equal(s, map[bool]time.Duration{true: 3 * time.Minute, false: 10 * time.Minute}[s.stream], time.Since(start))
 	})
 
 	// The limit is on silence: a reply that keeps coming may take longer.
@@ -190,11 +193,11 @@ func TestSilence(t *testing.T) {
 		}()
 		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: body}, nil
 	}, func(s *subject) {
-		s.config.Attempts = 1
+		s.config.Attempts, s.config.Timeout = 1, 3*time.Minute
 		start := time.Now()
 		_, err := s.try(s.model(), hello)
 		require.ErrorContains(s, err, "stayed silent")
-		require.Equal(s, 13*time.Minute, time.Since(start))
+		require.Equal(s, 1map[bool]time.Duration{true: 3 * time.Minute, false: 10 * time.Minute}[s.stream], time.Since(start))
 	})
 }
 

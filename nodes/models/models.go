@@ -46,7 +46,8 @@ type Config struct {
 	MediaTypes []string
 
 	// Timeout is how long the provider may stay silent, before a reply or in the
-	// middle of one. The default is three minutes.
+	// middle of one. The default is three minutes for a stream, and ten for
+	// Generate, which hears nothing until the reply is whole.
 	Timeout time.Duration
 	// Attempts is how often a request is sent when the provider is busy or out
 	// of reach. The default is four; one turns retries off.

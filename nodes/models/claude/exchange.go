@@ -31,7 +31,7 @@ type block struct {
 
 func (e *exchange) Send(body []byte) ([]byte, error) {
 	return provider.Edit(body, func(request provider.Fields) error {
-		if err := request.EditEach("tools", e.mendTool); err != nil {
+		if err := e.mendTools(request); err != nil {
 			return err
 		}
 		var replies []*schema.Message
@@ -74,19 +74,23 @@ func (e *exchange) Send(body []byte) ([]byte, error) {
 
 func digest(h hash.Hash) string { return base64.RawURLEncoding.EncodeToString(h.Sum(nil)[:12]) }
 
-// mendTool restores the tool's schema, of which the adapter sends two keywords.
-func (e *exchange) mendTool(tool provider.Fields) error {
-	name := tool.Text("name")
+// mendTools restores the tools' schemas, of which the adapter sends two keywords.
+func (e *exchange) mendTools(request provider.Fields) error {
+	tools := make(map[string]*schema.ToolInfo, len(e.request.Tools))
 	for _, info := range e.request.Tools {
-		if info.Name == name {
-			parameters, err := info.ToJSONSchema()
-			if err == nil {
-				tool["input_schema"], err = json.Marshal(parameters)
-			}
-			return err
-		}
+		tools[info.Name] = info
 	}
-	return nil
+	return request.EditEach("tools", func(tool provider.Fields) error {
+		info := tools[tool.Text("name")]
+		if info == nil {
+			return nil
+		}
+		parameters, err := info.ToJSONSchema()
+		if err == nil {
+			tool["input_schema"], err = json.Marshal(parameters)
+		}
+		return err
+	})
 }
 
 // Amend gives up the stored thinking when its signatures no longer hold, as

@@ -157,19 +157,19 @@ func (h *history) callID(id string, own bool) string {
 
 // spoken returns the text of a model's message, wherever its adapter put it.
 func spoken(m *schema.Message) string {
-	text := m.Content
+	pieces := []string{m.Content}
 	for _, part := range m.AssistantGenMultiContent {
 		switch {
 		case part.Type == schema.ChatMessagePartTypeText && m.Content == "":
-			text += part.Text
+			pieces = append(pieces, part.Text)
 		case part.Image != nil || part.Audio != nil || part.Video != nil:
-			text += "\n(A generated file is left out here.)"
+			pieces = append(pieces, "\n(A generated file is left out here.)")
 		}
 	}
-	if blank(text) {
-		return ""
+	if text := strings.Join(pieces, ""); !blank(text) {
+		return text
 	}
-	return text
+	return ""
 }
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)

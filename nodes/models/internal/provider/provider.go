@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/cloudwego/eino/components"
@@ -80,7 +79,6 @@ func New(dialect Dialect, config models.Config, open func(models.Config) (model.
 	if config.MaxTokens < 0 || config.Timeout < 0 || config.Attempts < 0 {
 		return nil, fmt.Errorf("%s: MaxTokens, Timeout and Attempts must not be negative", dialect.Name)
 	}
-	config.Timeout = cmp.Or(config.Timeout, 3*time.Minute)
 	config.Attempts = cmp.Or(config.Attempts, 4)
 	if config.Transport == nil {
 		config.Transport = pool

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/cloudwego/eino/schema"
@@ -52,8 +53,7 @@ func (r *reply) add(chunk *schema.Message) {
 // differ: some give no index, some the same index to every call, some no ID,
 // and some repeat the ID and the name in every fragment.
 func (r *reply) callFor(fragment schema.ToolCall) *partialCall {
-	for i := len(r.calls) - 1; i >= 0; i-- {
-		call := r.calls[i]
+	for _, call := range slices.Backward(r.calls) {
 		indexed := fragment.Index != nil && call.index != nil
 		if indexed && *fragment.Index != *call.index {
 			continue

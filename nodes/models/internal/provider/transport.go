@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,11 +138,18 @@ func (c *call) send(req *http.Request, body []byte) (*http.Response, error) {
 	})
 }
 
+func (c *call) timeout() time.Duration {
+	if c.streaming {
+		return cmp.Or(c.config.Timeout, 3*time.Minute)
+	}
+	return cmp.Or(c.config.Timeout, 10*time.Minute)
+}
+
 // attempt makes one HTTP request. A reply that is no stream is read here, so
 // that a connection lost in the middle of it is retried too.
 func (c *call) attempt(req *http.Request, body []byte) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
-	watch := &watchedBody{ctx: ctx, cancel: cancel, limit: c.config.Timeout}
+	watch := &watchedBody{ctx: ctx, cancel: cancel, limit: c.timeout()}
 	watch.timer = time.AfterFunc(watch.limit, func() { cancel(errSilent) })
 	out, err := http.NewRequestWithContext(ctx, req.Method, req.URL.String(), bytes.NewReader(body))
 	if err != nil {
