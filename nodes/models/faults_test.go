@@ -197,7 +197,7 @@ func TestSilence(t *testing.T) {
 		start := time.Now()
 		_, err := s.try(s.model(), hello)
 		require.ErrorContains(s, err, "stayed silent")
-		require.Equal(s, 1map[bool]time.Duration{true: 3 * time.Minute, false: 10 * time.Minute}[s.stream], time.Since(start))
+		require.Equal(s, 13*time.Minute, time.Since(start))
 	})
 }
 
