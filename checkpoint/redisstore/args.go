@@ -2,8 +2,8 @@ package redisstore
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +22,9 @@ func newArgs() args { return make(args, 0, 256) }
 func (a args) number(n int64) args {
 	return binary.LittleEndian.AppendUint64(a, math.Float64bits(float64(n)))
 }
+
+// large ends the arguments with the count of the large ones that follow.
+func (a args) large(count int) args { return binary.LittleEndian.AppendUint32(a, uint32(count)) }
 
 func (a args) count(n int) args { return a.number(int64(n)) }
 
@@ -94,9 +97,9 @@ func latest(cells []checkpoint.Cell) []checkpoint.Cell {
 	}
 	var kept []checkpoint.Cell
 	seen := make(map[string]bool, 8)
-	for i := len(cells) - 1; i >= 0; i-- {
-		if !seen[cells[i].Name] {
-			seen[cells[i].Name], kept = true, append(kept, cells[i])
+	for _, cell := range slices.Backward(cells) {
+		if !seen[cell.Name] {
+			seen[cell.Name], kept = true, append(kept, cell)
 		}
 	}
 	return kept
@@ -124,10 +127,9 @@ func describeEntry(c *wire.Codec, records *[]checkpoint.Record) { wire.List(c, r
 
 // lexRange returns the bounds of the members of a sorted set that have a prefix.
 func lexRange(prefix string) (from, to string) {
-	end := []byte(prefix)
-	for i := len(end) - 1; i >= 0; i-- {
-		if end[i]++; end[i] != 0 {
-			return "[" + prefix, fmt.Sprintf("(%s", end[:i+1])
+	for i, b := range slices.Backward([]byte(prefix)) {
+		if b != 0xff {
+			return "[" + prefix, "(" + prefix[:i] + string([]byte{b + 1})
 		}
 	}
 	return "[" + prefix, "+"

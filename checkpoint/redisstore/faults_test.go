@@ -260,3 +260,29 @@ func TestIdleClaimIsTwoCommands(t *testing.T) {
 	}
 	require.Equal(t, "3", server.Client.InfoMap(t.Context(), "stats").Item("Stats", "total_commands_processed"), "with the reset itself")
 }
+
+func TestDamagedThreadFailsAlone(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	store := open(t, server.URL)
+	w := hold(t, store)
+	log := server.Client.Keys(t.Context(), "*:l:*").Val()[0]
+	server.Do("del", log)
+	_, err := store.Read(t.Context(), key.ID(), checkpoint.Read{Limit: 1})
+	require.ErrorContains(t, err, "lacks 1 records")
+
+	server.Do("set", log, "no stream")
+	var all errgroup.Group
+	for i := range 60 {
+		lease, err := store.Acquire(t.Context(), checkpoint.Key{Context: fmt.Sprint(i)}, patience)
+		require.NoError(t, err)
+		all.Go(func() error { _, err := store.Append(t.Context(), lease, 0, say("fine")); return err })
+		all.Go(func() error {
+			if _, err := store.Append(t.Context(), w.Lease(), 1, say("2")); !strings.Contains(fmt.Sprint(err), "WRONGTYPE") {
+				return fmt.Errorf("want WRONGTYPE, got %w", err)
+			}
+			return nil
+		})
+	}
+	require.NoError(t, all.Wait())
+}

@@ -1,6 +1,7 @@
 package redisstore_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,12 +11,13 @@ import (
 	"github.com/cairn/cairn/internal/redistest"
 )
 
-func refused(t *testing.T, url, want string) error {
+// refused checks Open's error, and reports whether it is a passing one.
+func refused(t *testing.T, url, want string) (passing bool) {
 	t.Helper()
 	_, err := redisstore.Open(t.Context(), url)
 	require.ErrorContains(t, err, want, url)
 	require.NotContains(t, err.Error(), "987654")
-	return err
+	return errors.Is(err, checkpoint.ErrUnavailable)
 }
 
 func TestBadURLsAreExplainedWithoutThePassword(t *testing.T) {
@@ -39,14 +41,14 @@ func TestBadURLsAreExplainedWithoutThePassword(t *testing.T) {
 		"rediss://" + host + "?tls_cert=missing.pem":       "tls_key",
 		"redis://" + host + "?cluster=true&master_name=it": "master_name",
 	} {
-		require.ErrorContains(t, refused(t, url, want), "bad Redis URL")
+		require.False(t, refused(t, url, want))
 	}
 }
 
 func TestOpenRefusesUnfitServers(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t, "user deaf on >pw ~* +@all")
-	require.NotErrorIs(t, refused(t, "redis://deaf:wrong987654@"+server.Addr, "WRONGPASS"), checkpoint.ErrUnavailable)
+	require.False(t, refused(t, "redis://deaf:wrong987654@"+server.Addr, "WRONGPASS"))
 	refused(t, "redis://deaf:pw@"+server.Addr, "publish")
 
 	server.Do("config", "set", "maxmemory-policy", "allkeys-lru")
@@ -63,5 +65,5 @@ func TestOpenRefusesUnfitServers(t *testing.T) {
 	refused(t, server.URL, "format 2")
 
 	server.Stop()
-	require.ErrorIs(t, refused(t, "redis://:wrong987654@"+server.Addr, server.Addr), checkpoint.ErrUnavailable)
+	require.True(t, refused(t, "redis://:wrong987654@"+server.Addr, server.Addr))
 }

@@ -19,7 +19,7 @@ type partition struct {
 	client     redis.UniversalClient
 	prefix     string
 	keys       []any // a script's count of keys, and the keys
-	queue      group.Queue[redis.Cmder]
+	queue      group.Queue[*call]
 	subscriber *subscriber
 }
 
@@ -31,52 +31,107 @@ func newPartition(life context.Context, s *store, prefix string, cluster bool) *
 		// nodes answer "try again" until the move is over.
 		p.keys = []any{"2", prefix, prefix + "-"}
 	}
-	p.queue.Run = p.send
+	p.queue.Run = func(calls []*call) { p.send(context.Background(), calls) }
 	p.subscriber = newSubscriber(life, s, prefix)
 	return p
 }
 
-// unrepeated is a command that the client must not send again after a broken
-// connection, since the server may have run it.
-type unrepeated struct{ *redis.Cmd }
+// call is one caller's operation.
+type call struct {
+	script  *script
+	subject string
+	packed  args
+	large   []any
 
-func (unrepeated) NoRetry() bool { return true }
-
-func (p *partition) command(ctx context.Context, verb, script any, subject string, packed args, large []any) unrepeated {
-	all := append(append(make([]any, 0, 4+len(p.keys)+len(large)), verb, script), p.keys...)
-	c := redis.NewCmd(ctx, append(append(all, subject, []byte(packed)), large...)...)
-	c.SetFirstKeyPos(3)
-	return unrepeated{c}
+	result any
+	err    error
 }
 
-// send makes one round trip. Each command keeps its own error.
-func (p *partition) send(commands []redis.Cmder) {
-	ctx := context.Background()
-	if len(commands) == 1 {
-		_ = p.client.Process(ctx, commands[0])
-		return
-	}
-	pipeline := p.client.Pipeline()
-	_ = pipeline.BatchProcess(ctx, commands...)
-	_, _ = pipeline.Exec(ctx)
-}
-
-// run runs a script whose ARGV is a subject, such as a thread's ID, packed
-// arguments, and perhaps large values.
+// run has an operation run in the next round trip.
 func (p *partition) run(ctx context.Context, s *script, subject string, packed args, large ...any) (reply, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := p.command(ctx, "evalsha", s.digest, subject, packed, large)
-	p.queue.Do(c)
-	if err := c.Err(); err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
-		c = p.command(ctx, "eval", s.source, subject, packed, large)
-		p.queue.Do(c)
+	c := &call{script: s, subject: subject, packed: packed.large(len(large)), large: large}
+	if p.queue.Do(c); c.err != nil {
+		return nil, c.err
 	}
-	if err := c.Err(); err != nil {
-		return nil, p.failure(err)
+	return newReply(c.result)
+}
+
+// command is one run of a script for all the calls of it in a round trip.
+type command struct {
+	*redis.Cmd
+	calls []*call
+}
+
+// NoRetry keeps the client from sending the command again after a broken
+// connection, since the server may have run it.
+func (*command) NoRetry() bool { return true }
+
+// send makes one round trip, and a second if the server lacks a script.
+func (p *partition) send(ctx context.Context, calls []*call) {
+	var commands []*command
+	for _, c := range calls {
+		i := slices.IndexFunc(commands, func(other *command) bool { return other.calls[0].script == c.script })
+		if i < 0 {
+			i, commands = len(commands), append(commands, &command{calls: make([]*call, 0, len(calls))})
+		}
+		commands[i].calls = append(commands[i].calls, c)
 	}
-	return newReply(c.Val())
+	if missing := p.exchange(ctx, commands, false); missing != nil {
+		p.exchange(ctx, missing, true)
+	}
+}
+
+// exchange sends commands and hands their results to their calls. It returns
+// the commands whose scripts the server lacks.
+func (p *partition) exchange(ctx context.Context, commands []*command, withSource bool) (missing []*command) {
+	for _, cmd := range commands {
+		argv := append(make([]any, 0, 5+6*len(cmd.calls)), "evalsha", cmd.calls[0].script.digest)
+		if withSource {
+			argv[0], argv[1] = "eval", cmd.calls[0].script.source
+		}
+		argv = append(argv, p.keys...)
+		for _, c := range cmd.calls {
+			argv = append(append(argv, c.subject, []byte(c.packed)), c.large...)
+		}
+		cmd.Cmd = redis.NewCmd(ctx, argv...)
+		cmd.SetFirstKeyPos(3)
+	}
+	// Each command keeps its own error.
+	if len(commands) == 1 {
+		_ = p.client.Process(ctx, commands[0])
+	} else {
+		pipeline := p.client.Pipeline()
+		for _, cmd := range commands {
+			_ = pipeline.Process(ctx, cmd)
+		}
+		_, _ = pipeline.Exec(ctx)
+	}
+	for _, cmd := range commands {
+		err := cmd.Err()
+		if err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
+			missing = append(missing, cmd)
+		}
+		cmd.deliver(p.failure(err))
+	}
+	return missing
+}
+
+func (cmd *command) deliver(err error) {
+	results := []any{cmd.Val()}
+	if len(cmd.calls) > 1 {
+		results, _ = results[0].([]any)
+	}
+	if err == nil && len(results) != len(cmd.calls) {
+		err = fmt.Errorf("got %d results from Redis for %d calls", len(results), len(cmd.calls))
+	}
+	for i, c := range cmd.calls {
+		if c.err = err; err == nil {
+			c.result = results[i]
+		}
+	}
 }
 
 // failure classifies an error, and has a Cluster client look for new masters.

@@ -150,8 +150,9 @@ func each(partitions []*partition, fn func(int, *partition) error) error {
 // Ping goes around the queues, so that it keeps to ctx's deadline.
 func (s *store) Ping(ctx context.Context) error {
 	return each(s.partitions, func(_ int, p *partition) error {
-		c := p.command(ctx, "eval", pingScript.source, "", nil, nil)
-		return p.failure(s.client.Process(ctx, c))
+		c := &call{script: pingScript, packed: args{}.large(0)}
+		p.send(ctx, []*call{c})
+		return c.err
 	})
 }
 

@@ -23,6 +23,9 @@ func newReply(value any) (reply, error) {
 	if code, ok := value.(int64); ok && code < 0 {
 		return nil, refusals[-code-1]
 	}
+	if err, ok := value.(error); ok {
+		return nil, classify(err)
+	}
 	if list, ok := value.([]any); ok {
 		return list, nil
 	}

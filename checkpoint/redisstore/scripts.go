@@ -21,7 +21,7 @@ const (
 
 var (
 	openScript           = newScript(frees, "base open")
-	pingScript           = newScript(writes, "ping")
+	pingScript           = newScript(writes, "base ping")
 	acquireScript        = newScript(writes, "base thread lease acquire")
 	renewScript          = newScript(frees, "base thread lease renew")
 	appendScript         = newScript(writes, "append_plain base thread cells cursors remove append")
@@ -45,15 +45,21 @@ var (
 // script holds its strings as the command arguments that they become.
 type script struct{ source, digest any }
 
-// newScript joins files of the lua folder.
+// newScript joins files of the lua folder. The last is the body of the
+// operation, and those before it define what that needs.
 func newScript(shebang, files string) *script {
-	source := []byte(shebang)
-	for name := range strings.FieldsSeq(files) {
-		part, err := sources.ReadFile("lua/" + name + ".lua")
+	read := func(name string) string {
+		text, err := sources.ReadFile("lua/" + name + ".lua")
 		if err != nil {
 			panic(err)
 		}
-		source = append(source, part...)
+		return string(text)
 	}
-	return &script{source: string(source), digest: redis.NewScript(string(source)).Hash()}
+	parts := strings.Fields(files)
+	for i, name := range parts {
+		parts[i] = read(name)
+	}
+	last := len(parts) - 1
+	source := shebang + strings.Join(parts[:last], "") + "local function operation()\n" + parts[last] + "end\n" + read("batch")
+	return &script{source: source, digest: redis.NewScript(source).Hash()}
 }

@@ -36,8 +36,8 @@ func (s *store) Append(ctx context.Context, lease *checkpoint.Lease, after check
 	}
 	cells, token := latest(commit.Cells), int64(lease.Token)
 	head := checkpoint.RecordID{Position: after + checkpoint.Position(len(commit.Records)), Token: lease.Token}
-	packed := newArgs().number(int64(after)).number(token).
-		number(int64(head.Position)).number(token).number(token).number(int64(wire.Fingerprint(after, commit)))
+	packed := newArgs().number(int64(head.Position)).number(token).number(token).number(int64(wire.Fingerprint(after, commit))).
+		number(int64(after)).number(token)
 	if head.Position == after || len(cells) > 0 || len(commit.Ack) > 0 || commit.TrimBefore > 0 || commit.Release {
 		packed = packed.flag(wire.Blank(after, commit)).flag(commit.Release).time(commit.Due).
 			number(int64(commit.TrimBefore)).count(len(cells)).count(len(commit.Ack)).cells(cells)

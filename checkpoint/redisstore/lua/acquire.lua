@@ -1,5 +1,5 @@
 local ttl = take('<d')
-local t = open(ARGV[1]) or create(ARGV[1], now(), take('<I4c0I4c0I4c0'))
+local t = open(subject) or create(subject, now(), take('<I4c0I4c0I4c0'))
 if not free(t) then return BUSY end
 local taken = lease(t, ttl)
 save(t)

@@ -1,11 +1,14 @@
 -- One stream entry holds an append's records. Its ID is the position of the last
 -- one and the token.
 local entry, records = large(), large()
-local after, token, head, _, _, sum = take('<dddddd')
-local blank, release, due, trim, cells, acks = 0, 0, 0, 0, 0, 0
-if #ARGV[2] > 48 then blank, release, due, trim, cells, acks = take('<BBdddd') end
+local unread = plain(subject, packed, entry, records)
+if unread then return unread end
 
-local t = open(ARGV[1])
+local head, _, _, sum, after, token = take('<dddddd')
+local blank, release, due, trim, cells, acks = 0, 0, 0, 0, 0, 0
+if #packed > PLAIN then blank, release, due, trim, cells, acks = take('<BBdddd') end
+
+local t = open(subject)
 if not t then return blank == 1 and { 0, 0, 1, 0 } or FENCED end
 local held = t.holder ~= 0 and t.holder == token
 

@@ -2,7 +2,7 @@
 -- all share one Cluster slot. Times are microseconds on the server's clock.
 local call, P = redis.call, KEYS[1]
 
--- A script refuses with one of these; reply.go has the same list.
+-- An operation refuses with one of these; reply.go has the same list.
 local NOT_FOUND, BUSY, FENCED, CONFLICT, INBOX_FULL, EXISTS = -1, -2, -3, -4, -5, -6
 
 local clock
@@ -14,19 +14,22 @@ local function now()
   return clock
 end
 
--- take reads the next values from ARGV[2], which args.go packed.
-local offset = 1
+-- The arguments of the operation under way, which batch.lua sets: its subject,
+-- such as a thread's ID, the values that args.go packed, and the large ones.
+local subject, packed, offset, slot
+
 local function advance(...)
   offset = select(-1, ...)
   return ...
 end
+
+-- take returns the next packed values.
 local function take(format)
-  return advance(struct.unpack(format, ARGV[2], offset))
+  return advance(struct.unpack(format, packed, offset))
 end
 
--- large returns the next argument after those. Lua hashes every byte of each
--- string that it makes, so large values travel apart and are never joined.
-local slot = 2
+-- large returns the next large value. Lua hashes every byte of each string that
+-- it makes, so these travel apart and are not joined to anything.
 local function large()
   slot = slot + 1
   return ARGV[slot]

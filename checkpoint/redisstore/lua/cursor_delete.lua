@@ -1,5 +1,5 @@
 local name = take('<I4c0')
-local t = open(ARGV[1])
+local t = open(subject)
 local c = t and cursor(t, name)
 if not c then return 0 end
 c.finished = 1

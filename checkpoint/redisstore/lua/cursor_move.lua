@@ -1,5 +1,5 @@
 local name, token, to, failures, hold, finish = take('<I4c0ddddB')
-local t = open(ARGV[1])
+local t = open(subject)
 local c = t and cursor(t, name)
 if not c or c.token == 0 or c.token ~= token then return FENCED end
 c.at, c.failures, c.finished = math.max(c.at, math.min(to, t.head)), failures, math.max(c.finished, finish)

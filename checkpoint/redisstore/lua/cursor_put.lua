@@ -1,4 +1,4 @@
-local t = open(ARGV[1])
+local t = open(subject)
 if not t then return NOT_FOUND end
 putCursors(t, 1)
 save(t)

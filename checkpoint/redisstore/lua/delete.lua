@@ -1,5 +1,5 @@
 local idleSince = take('<d')
-local t = open(ARGV[1])
+local t = open(subject)
 if not t then return 0 end
 if idleSince > 0 then
   if t.holder ~= 0 or t.unread > 0 or t.active >= idleSince then return 0 end

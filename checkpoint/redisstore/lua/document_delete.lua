@@ -1,3 +1,3 @@
 sweep()
-dropDocument(ARGV[1])
+dropDocument(subject)
 return 0

@@ -1,4 +1,4 @@
-local name, expiring, ttl = ARGV[1], take('<Bd')
+local name, expiring, ttl = subject, take('<Bd')
 local expires = 0
 sweep()
 if expiring == 1 then

@@ -1,10 +1,10 @@
 local ttl, limit, ifIdle, ifExists, cells, cursors, once, answer, key, agent, owner = take('<ddBBddI4c0I4c0I4c0I4c0I4c0')
 local data = large()
-local found = call('HMGET', P .. 't:' .. ARGV[1], 's', 'o' .. once)
-local t = parse(ARGV[1], found[1])
+local found = call('HMGET', P .. 't:' .. subject, 's', 'o' .. once)
+local t = parse(subject, found[1])
 if not t then
   if ifExists == 1 then return NOT_FOUND end
-  t = create(ARGV[1], now(), key, agent, owner)
+  t = create(subject, now(), key, agent, owner)
 elseif found[2] then
   return { 0, t.head, found[2] }
 elseif ifIdle == 1 and (t.holder ~= 0 or t.unread > 0) then

@@ -1,7 +1,7 @@
 local after, limit, withInbox, withCursors, from, to, count = take('<ddBBI4c0I4c0d')
-local key = P .. 't:' .. ARGV[1]
+local key = P .. 't:' .. subject
 local found = call('HMGET', key, 's', 'k')
-local t = parse(ARGV[1], found[1])
+local t = parse(subject, found[1])
 if not t then return NOT_FOUND end
 
 after = math.max(after, t.trimmed)

@@ -1,5 +1,5 @@
 local token, ttl = take('<dd')
-local t = open(ARGV[1])
+local t = open(subject)
 if not t or t.holder == 0 or t.holder ~= token then return FENCED end
 schedule(t, token, now() + ttl)
 save(t)

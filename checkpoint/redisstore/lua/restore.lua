@@ -1,6 +1,6 @@
-if open(ARGV[1]) then return EXISTS end
+if open(subject) then return EXISTS end
 local head, headToken, trimmed, active, leased, due, letters, entries, unread, marks, cells, cursors = take('<ddddBddddddd')
-local t = create(ARGV[1], active, take('<I4c0I4c0I4c0'))
+local t = create(subject, active, take('<I4c0I4c0I4c0'))
 t.head, t.headToken, t.trimmed, t.letters, t.issued = head, headToken, trimmed, letters, math.max(t.issued, headToken)
 for _ = 1, entries do
   local id, records = take('<I4c0I4c0')

@@ -24,8 +24,9 @@ local function open(id)
 end
 
 -- set gathers fields for one HSET, which save sends.
-local fields, filled = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }, 0 -- room for the usual few
+local fields, filled, filling = {}, 0, nil
 local function set(t, field, value)
+  if filling ~= t then filled, filling = 0, t end -- an operation that failed may have left some
   fields[filled + 1], fields[filled + 2], filled = field, value, filled + 2
   if field == 's' or filled > 1000 then
     call('HSET', t.key, unpack(fields, 1, filled))
