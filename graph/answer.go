@@ -1,0 +1,87 @@
+package graph
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// question is a pending pause and where it is.
+type question struct {
+	pending
+	path     []hop
+	task     int
+	answered bool
+}
+
+func (f *frame) questions() (all []question) {
+	f.walk(nil, nil, func(path []hop, names []string, i int, t *task) {
+		for _, p := range t.Pauses {
+			p.Pause.Node, p.Pause.Path = t.Node, names
+			all = append(all, question{pending: p, path: path, task: i})
+		}
+	})
+	return all
+}
+
+// takeAnswers checks the answers and hands them to their tasks. Pauses that are
+// past their deadline expire.
+func (sc *scope) takeAnswers(answers []Answer) error {
+	questions, now := sc.frame.questions(), time.Now().Round(0)
+	byID := make(map[string]*question, len(questions))
+	for i := range questions {
+		byID[questions[i].Pause.ID] = &questions[i]
+	}
+	for _, a := range answers {
+		q, err := byID[a.ID], error(nil)
+		if q == nil {
+			q, err = named(questions, a.ID)
+		}
+		if err != nil {
+			return err
+		}
+		if q.answered {
+			return fmt.Errorf("%w: %q is answered twice", ErrNoPause, a.ID)
+		}
+		if a.At.IsZero() {
+			a.At = now
+		}
+		if a.Expired = a.Expired || q.overdue(a.At); !a.Expired {
+			if err := q.Pause.Check(a.Value); err != nil {
+				return err
+			}
+		}
+		sc.give(q, a)
+	}
+	for i := range questions {
+		if q := &questions[i]; !q.answered && q.overdue(now) {
+			sc.give(q, Answer{At: now, Expired: true})
+		}
+	}
+	return nil
+}
+
+func (q *question) overdue(at time.Time) bool {
+	return !q.Pause.Deadline.IsZero() && !at.Before(q.Pause.Deadline)
+}
+
+func named(questions []question, name string) (*question, error) {
+	matches := func(q question) bool { return q.Pause.Name == name }
+	i := slices.IndexFunc(questions, matches)
+	if i < 0 {
+		return nil, fmt.Errorf("%w: %q", ErrNoPause, name)
+	}
+	if slices.ContainsFunc(questions[i+1:], matches) {
+		return nil, fmt.Errorf("%w: several are named %q, so answer by ID", ErrNoPause, name)
+	}
+	return &questions[i], nil
+}
+
+func (sc *scope) give(q *question, a Answer) {
+	q.answered, a.ID, a.Value = true, q.Pause.ID, bytes.Clone(a.Value)
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.frame.answer(q.path, q.task, q.Slot, a)
+	sc.journal.add(entry{Path: q.path, Task: q.task, Slot: q.Slot, Node: q.Pause.Node, Answer: &a})
+}

@@ -1,0 +1,148 @@
+package graph
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/cairn/cairn/graph/internal/codec"
+)
+
+// bind ties what a frame has stored to this version of its graph, following
+// declared renames, or says by name what does not fit.
+func (sc *scope) bind() (err error) {
+	f := sc.frame
+	if f.Waits, err = sc.bindWaits(f.Waits); err != nil {
+		return err
+	}
+	if f.Exits, err = sc.outer.bindSends(f.Exits); err != nil {
+		return err
+	}
+	for i := range f.Tasks {
+		t := &f.Tasks[i]
+		if err := sc.bindSend(&t.send); err != nil {
+			return err
+		}
+		if t.Next, err = sc.bindSends(t.Next); err != nil {
+			return err
+		}
+		if t.finished() {
+			if t.view, err = sc.graph.decode(t.Writes); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, inner := range sc.declared(i) {
+			if err := inner.rebuildLocked(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *program) storedNode(name string) (*node, error) {
+	if n := p.byNode[name]; n != nil {
+		return n, nil
+	}
+	return nil, fmt.Errorf("%w: it has work pending for node %q, which graph %q does not have; compile with graph.RenamedNode", ErrIncompatible, name, p.name)
+}
+
+func (sc *scope) bindSends(stored []send) ([]send, error) {
+	sends := slices.Clone(stored)
+	for i := range sends {
+		if err := sc.bindSend(&sends[i]); err != nil {
+			return stored, err
+		}
+	}
+	return sends, nil
+}
+
+func (sc *scope) bindSend(s *send) error {
+	for range s.Up {
+		sc = sc.outer
+	}
+	n, err := sc.graph.storedNode(s.Node)
+	if err != nil || n == s.node {
+		return err
+	}
+	if (n.input != nil) != (s.Input != nil) {
+		return fmt.Errorf("%w: %q has changed between a node and a worker while it had work pending", ErrIncompatible, n.name)
+	}
+	if n.input != nil {
+		s.input = reflect.New(n.input.typ).Interface()
+		if _, err := codec.Decode(s.Input, s.input); err != nil {
+			return fmt.Errorf("%w: the pending input of worker %q: %w", ErrIncompatible, n.name, err)
+		}
+	}
+	s.Node, s.node = n.name, n
+	return nil
+}
+
+func (sc *scope) bindWaits(stored []wait) (waits []wait, _ error) {
+	for _, w := range stored {
+		n, err := sc.graph.storedNode(w.Node)
+		if err != nil {
+			return stored, err
+		}
+		bound := wait{Node: n.name, Join: w.Join}
+		for _, name := range w.Seen {
+			source, err := sc.graph.storedNode(name)
+			if err != nil {
+				return stored, err
+			}
+			if w.Join > len(n.joins) || !slices.Contains(source.feeds, n.joins[w.Join-1]) {
+				return stored, fmt.Errorf("%w: %q has arrived at a join into %q that it no longer feeds", ErrIncompatible, name, n.name)
+			}
+			bound.Seen = append(bound.Seen, source.name)
+		}
+		slices.Sort(bound.Seen)
+		bound.Seen = slices.Compact(bound.Seen)
+		waits = append(waits, bound)
+	}
+	return waits, nil
+}
+
+// rebuild makes a subgraph's state from its stored steps, unless it is at hand.
+func (sc *scope) rebuild() error {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if sc.journal != nil {
+		return sc.rebuildLocked()
+	}
+	if sc.frame.program != sc.graph { // with no store there is nothing to rebuild from
+		return fmt.Errorf("graph.Call was given another graph, %q, than in the attempt before", sc.graph.name)
+	}
+	return nil
+}
+
+func (sc *scope) rebuildLocked() (err error) {
+	f := sc.frame
+	if f.state == nil || f.program != sc.graph {
+		s, steps := sc.firstState(), slices.Clone(f.Steps)
+		for i := range steps {
+			if s, steps[i].views, err = sc.graph.reapply(s, steps[i]); err != nil {
+				return err
+			}
+		}
+		f.state, f.Steps, f.program = s, steps, sc.graph
+	}
+	return sc.bind()
+}
+
+// reapply repeats a stored step.
+func (l *layout) reapply(base state, step applied) (state, []*view, error) {
+	views := make([]*view, len(step.Writes))
+	results, err := l.decode(step.Results)
+	for i := 0; i < len(views) && err == nil; i++ {
+		views[i], err = l.decode(step.Writes[i])
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	next, err := l.merge(base, views, results)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrIncompatible, err)
+	}
+	return next, views, nil
+}

@@ -1,0 +1,135 @@
+package graph
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// Edit changes a thread from outside its graph. It runs no node; resume the
+// thread for that. An edit of an empty thread starts it from a given state.
+type Edit[S any] struct {
+	// From first forks the thread at one of its checkpoints: the state and the
+	// tasks are as they were then. The old branch stays in the history.
+	From CheckpointID
+	// Source takes that checkpoint, or with no From the latest, from another
+	// thread of this graph in the same store.
+	Source *checkpoint.Key
+
+	// JSON is an object like the state's. It overwrites the fields that it names.
+	JSON json.RawMessage
+	// Write then writes to the state as a node would.
+	Write func(*S) error
+	// As makes the edit the result of that node, or of StartName: unfinished
+	// tasks are dropped, without OnAbandon, and the node's successors are next.
+	// With no As, whatever is pending stays pending.
+	As string
+}
+
+// Edit applies an edit, in one commit.
+func (s *Session[S]) Edit(ctx context.Context, edit Edit[S], host Host[S]) error {
+	return s.change(ctx, host, func(op *operation[S]) error {
+		if edit.From != 0 || edit.Source != nil {
+			if err := op.fork(ctx, edit.Source, edit.From); err != nil {
+				return err
+			}
+		}
+		if len(edit.JSON) == 0 && edit.Write == nil && edit.As == "" {
+			return nil
+		}
+		if err := op.edit(ctx, edit.As, edit.apply); err != nil {
+			return fmt.Errorf("%w: %w", ErrBadEdit, err)
+		}
+		return nil
+	})
+}
+
+func (e *Edit[S]) apply(v *view) error {
+	s := (*S)(v.state)
+	if len(e.JSON) > 0 {
+		if err := decodeJSON(e.JSON, s); err != nil {
+			return err
+		}
+	}
+	if e.Write == nil {
+		return nil
+	}
+	return e.Write(s)
+}
+
+// fork moves the thread to an earlier checkpoint, or to one of another thread.
+func (sc *scope) fork(ctx context.Context, source *checkpoint.Key, at CheckpointID) error {
+	w := sc.journal.writer
+	id := w.Lease().Thread
+	if source != nil {
+		id = source.ID()
+	}
+	old, err := sc.graph.checkpoint(ctx, w.Store(), id, at)
+	if err == nil {
+		err = sc.graph.bindRoot(old)
+	}
+	if err != nil {
+		return err
+	}
+	m := mark{Cause: CauseFork}
+	if id == w.Lease().Thread {
+		m.Parent = old.mark.ID
+	}
+	*sc.frame = old.root
+	sc.progress.reach(sc.nextMark(m))
+	return sc.journal.restartWith(sc.progress)
+}
+
+// checkpoint returns a thread as it was at a checkpoint, or with none named at
+// its latest, before any task of the next step had begun.
+func (p *program) checkpoint(ctx context.Context, store checkpoint.Store, id checkpoint.ThreadID, at CheckpointID) (*progress, error) {
+	r := replay{layout: p.layout, store: store, id: id, until: at}
+	err := r.fromImage(ctx)
+	if errors.Is(err, checkpoint.ErrNotFound) || err == nil && (r.progress.mark.ID == 0 || at != 0 && r.progress.mark.ID != at) {
+		return nil, fmt.Errorf("%w: %d", ErrNoCheckpoint, at)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.progress.root.rewind()
+	return r.progress, nil
+}
+
+func (sc *scope) edit(ctx context.Context, as string, writes body) error {
+	n := sc.graph.byNode[as]
+	switch as {
+	case "":
+		n = new(node)
+	case StartName:
+		n = sc.graph.start
+	}
+	if n == nil {
+		return fmt.Errorf("graph %q has no node %q", sc.graph.name, as)
+	}
+	before := sc.frame.plan
+	if as != "" {
+		if err := sc.drop(ctx, false); err != nil {
+			return err
+		}
+		if sc.frame.hasWrites() {
+			if err := sc.closeStep(); err != nil {
+				return err
+			}
+		}
+	}
+	edited, err := sc.standIn(ctx, n, writes)
+	if err != nil {
+		return err
+	}
+	a := advance{Mark: mark{Cause: CauseEdit, As: n.name}, Writes: edited[0].Writes}
+	if as == "" {
+		return sc.advance(a, nil, []*view{edited[0].view})
+	}
+	next, unfilled := sc.graph.planAfter(&before, slices.Concat(before.Tasks, edited))
+	next.Spent, sc.unfilled = 0, unfilled
+	return sc.advance(a, &next, []*view{edited[0].view})
+}

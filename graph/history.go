@@ -1,0 +1,188 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// Cause says what made a checkpoint.
+type Cause string
+
+// The causes of checkpoints.
+const (
+	CauseInput   Cause = "input"
+	CauseStep    Cause = "step"
+	CauseEdit    Cause = "edit"
+	CauseFork    Cause = "fork"
+	CauseAbandon Cause = "abandon" // a step was given up, and what it had finished was kept
+)
+
+// Checkpoint is one entry of a thread's history.
+type Checkpoint struct {
+	ID     CheckpointID `json:"id"`
+	Parent CheckpointID `json:"parent"` // the one before it, or the one that was forked
+	Cause  Cause        `json:"cause"`
+	Time   time.Time    `json:"time"`
+	// Tasks is what led to it, in the order in which the writes applied. A task
+	// that paused or failed before it finished is there for each time. An input
+	// or an edit is one task, named StartName or as Edit.As.
+	Tasks   []TaskRecord `json:"tasks"`
+	Answers []Answer     `json:"answers,omitempty"` // given since the checkpoint before
+	Next    []string     `json:"next"`              // the tasks that it planned; none for an edit that kept them
+}
+
+// TaskRecord is what became of a task.
+type TaskRecord struct {
+	Node string `json:"node"`
+	// Status is "done", "paused", "failed", "abandoned" or "stopped".
+	Status   string        `json:"status"`
+	Writes   []Write       `json:"writes"`
+	Duration time.Duration `json:"duration"`
+	Error    string        `json:"error,omitempty"`
+
+	index int
+}
+
+var statusNames = [...]string{idle: "stopped", running: "stopped", waiting: "paused", failed: "failed", done: "done", dropped: "abandoned"}
+
+// History is a page of checkpoints, the newest first.
+type History struct {
+	Checkpoints []Checkpoint `json:"checkpoints"`
+	Next        string       `json:"next,omitempty"` // the page after it; empty on the last
+}
+
+// historyReader gathers checkpoints from the end of the log towards its start.
+type historyReader struct {
+	*layout
+	History
+	limit int
+	// from is the newest checkpoint wanted, or zero for the latest.
+	from CheckpointID
+	// open says that the entries being read led up to the last checkpoint found.
+	open bool
+}
+
+// History returns up to limit checkpoints (50 if zero) of all the thread's
+// branches, starting at a page that an earlier call named, or at the newest.
+// The steps of a subgraph show as the one task of its node.
+func (t *Thread[S]) History(ctx context.Context, page string, limit int) (*History, error) {
+	h := historyReader{layout: t.app.program.layout, limit: cmp.Or(max(limit, 0), 50)}
+	var end checkpoint.Position
+	if page != "" {
+		if _, err := fmt.Sscanf(page, "%d.%d", &end, &h.from); err != nil || end < 1 || h.from < 1 {
+			return nil, fmt.Errorf("the page %q of a history: %w", page, checkpoint.ErrBadPage)
+		}
+	}
+	view, err := t.store.Read(ctx, t.key.ID(), checkpoint.Read{})
+	if err == nil {
+		err = h.read(ctx, t.store, t.key.ID(), min(cmp.Or(end, view.Head.Position), view.Head.Position))
+	}
+	if err != nil && !errors.Is(err, checkpoint.ErrNotFound) {
+		return nil, err
+	}
+	for _, c := range h.Checkpoints {
+		slices.Reverse(c.Answers)
+		slices.Reverse(c.Tasks)
+		slices.SortStableFunc(c.Tasks, func(a, b TaskRecord) int { return cmp.Compare(a.index, b.index) })
+	}
+	return &h.History, nil
+}
+
+func (h *historyReader) read(ctx context.Context, store checkpoint.Store, id checkpoint.ThreadID, end checkpoint.Position) error {
+	for end > 0 {
+		after := max(end-readPage/2, 0)
+		view, err := store.Read(ctx, id, checkpoint.Read{After: after, Limit: int(end - after)})
+		if err != nil {
+			return err
+		}
+		for _, record := range slices.Backward(view.Records) {
+			if record.ID.Position > end {
+				continue
+			}
+			_, entries, err := readRecord(record)
+			if err != nil {
+				return err
+			}
+			for _, e := range slices.Backward(entries) {
+				if full := h.entry(&e); full != 0 {
+					h.Next = fmt.Sprintf("%d.%d", record.ID.Position, full)
+					return nil
+				}
+				if e.Pruned {
+					return nil
+				}
+			}
+		}
+		if len(view.Records) == 0 || view.Records[0].ID.Position > after+1 {
+			return nil // the rest was trimmed
+		}
+		end = after
+	}
+	return nil
+}
+
+// entry takes in the next older entry. It returns the ID of a checkpoint for
+// which the page has no room.
+func (h *historyReader) entry(e *entry) CheckpointID {
+	switch {
+	case e.Image != nil:
+		return h.checkpoint(&advance{Mark: e.Image.Mark, Plan: &e.Image.Plan})
+	case e.Step != nil && len(e.Path) == 0:
+		return h.checkpoint(e.Step)
+	case !h.open:
+	case e.Answer != nil:
+		c := &h.Checkpoints[len(h.Checkpoints)-1]
+		c.Answers = append(c.Answers, *e.Answer)
+	case e.Outcome != nil && len(e.Path) == 0:
+		h.task(e.Node, e.Task, e.Outcome)
+	}
+	return 0
+}
+
+func (h *historyReader) checkpoint(a *advance) CheckpointID {
+	m := a.Mark
+	if h.open = false; h.from != 0 && m.ID > h.from {
+		return 0
+	}
+	if len(h.Checkpoints) == h.limit {
+		return m.ID
+	}
+	c := Checkpoint{ID: m.ID, Parent: m.ID - 1, Cause: m.Cause, Time: time.Unix(0, m.Time)}
+	if m.Cause == CauseFork {
+		c.Parent = m.Parent
+	}
+	if a.Plan != nil {
+		for _, t := range a.Plan.Tasks {
+			c.Next = append(c.Next, t.Node)
+		}
+	}
+	h.Checkpoints, h.open = append(h.Checkpoints, c), m.Cause != CauseFork
+	switch m.Cause {
+	case CauseInput:
+		h.task(StartName, 0, &outcome{Status: done, Writes: a.Writes})
+	case CauseEdit:
+		h.task(m.As, math.MaxInt, &outcome{Status: done, Writes: a.Writes})
+	}
+	return 0
+}
+
+func (h *historyReader) task(node string, index int, o *outcome) {
+	record := TaskRecord{Node: node, Status: statusNames[min(o.Status, dropped)], Duration: o.Took, Error: o.Error, index: index}
+	for _, w := range o.Writes {
+		// A field that this version of the state cannot read is shown by name.
+		if v, err := h.decode([]write{w}); err == nil && h.byName[w.Field] != nil {
+			record.Writes = append(record.Writes, h.describeWrites(v)...)
+		} else {
+			record.Writes = append(record.Writes, Write{Field: w.Field, Op: w.Verb, Value: []byte("null")})
+		}
+	}
+	c := &h.Checkpoints[len(h.Checkpoints)-1]
+	c.Tasks = append(c.Tasks, record)
+}

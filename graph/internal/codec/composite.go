@@ -1,0 +1,299 @@
+package codec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+// orNil lets a plan for a pointer, slice or map see only values that are set.
+func orNil(p plan) plan {
+	return plan{
+		detach: func(v reflect.Value, depth int) error {
+			if v.IsNil() {
+				return nil
+			}
+			if depth > maxDepth {
+				return errCycle
+			}
+			return p.detach(v, depth+1)
+		},
+		encode: func(b []byte, v reflect.Value) ([]byte, error) {
+			if v.IsNil() {
+				return msgp.AppendNil(b), nil
+			}
+			return p.encode(b, v)
+		},
+		decode: func(b []byte, v reflect.Value) ([]byte, error) {
+			if msgp.IsNil(b) {
+				return msgp.ReadNilBytes(b)
+			}
+			return p.decode(b, v)
+		},
+	}
+}
+
+func (p *plan) detachAny(v reflect.Value, depth int) error {
+	if p.detach == nil {
+		return nil
+	}
+	return p.detach(v, depth)
+}
+
+// addressable returns a shallow copy of v that can be set.
+func addressable(v reflect.Value) reflect.Value {
+	c := reflect.New(v.Type()).Elem()
+	c.Set(v)
+	return c
+}
+
+// count reads a header, and refuses a count that the bytes cannot hold.
+func count(b []byte, read func([]byte) (uint32, []byte, error), t reflect.Type) (int, []byte, error) {
+	n, rest, err := read(b)
+	if err == nil && int64(n) > int64(len(rest)) {
+		err = msgp.ErrShortBytes
+	}
+	if err != nil {
+		return 0, nil, fmt.Errorf("the stored value is no %s: %w", t, err)
+	}
+	return int(n), rest, nil
+}
+
+func (pl planner) pointer(t reflect.Type) (plan, error) {
+	elem, err := pl.plan(t.Elem())
+	// A pointer to something that may be nil itself is boxed, to tell the two apart.
+	boxed := slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, t.Elem().Kind())
+	return orNil(plan{
+		detach: func(v reflect.Value, depth int) error {
+			v.Set(addressable(v.Elem()).Addr())
+			return elem.detachAny(v.Elem(), depth)
+		},
+		encode: func(b []byte, v reflect.Value) ([]byte, error) {
+			if boxed {
+				b = msgp.AppendArrayHeader(b, 1)
+			}
+			return elem.encode(b, v.Elem())
+		},
+		decode: func(b []byte, v reflect.Value) (_ []byte, err error) {
+			if boxed {
+				if _, b, err = count(b, msgp.ReadArrayHeaderBytes, t); err != nil {
+					return nil, err
+				}
+			}
+			v.Set(reflect.New(t.Elem()))
+			return elem.decode(b, v.Elem())
+		},
+	}), err
+}
+
+var bytesPlan = orNil(plan{
+	detach: func(v reflect.Value, _ int) error {
+		v.SetBytes(slices.Clone(v.Bytes()))
+		return nil
+	},
+	encode: func(b []byte, v reflect.Value) ([]byte, error) { return msgp.AppendBytes(b, v.Bytes()), nil },
+	decode: func(b []byte, v reflect.Value) ([]byte, error) {
+		data, rest, err := msgp.ReadBytesZC(b)
+		v.SetBytes(slices.Clone(data))
+		return rest, err
+	},
+})
+
+func (pl planner) sequence(t reflect.Type) (plan, error) {
+	isSlice := t.Kind() == reflect.Slice
+	if isSlice && t.Elem().Kind() == reflect.Uint8 {
+		return bytesPlan, nil
+	}
+	elem, err := pl.plan(t.Elem())
+	if err != nil {
+		return plan{}, err
+	}
+	p := plan{
+		detach: func(v reflect.Value, depth int) (err error) {
+			if isSlice {
+				v.Set(reflect.AppendSlice(reflect.MakeSlice(t, 0, v.Len()), v))
+			}
+			for i := 0; i < v.Len() && elem.detach != nil && err == nil; i++ {
+				err = elem.detach(v.Index(i), depth)
+			}
+			return err
+		},
+		encode: func(b []byte, v reflect.Value) (_ []byte, err error) {
+			b = msgp.AppendArrayHeader(b, uint32(v.Len()))
+			for i := 0; i < v.Len() && err == nil; i++ {
+				b, err = elem.encode(b, v.Index(i))
+			}
+			return b, err
+		},
+		decode: func(b []byte, v reflect.Value) ([]byte, error) {
+			n, b, err := count(b, msgp.ReadArrayHeaderBytes, t)
+			if isSlice {
+				v.Set(reflect.MakeSlice(t, n, n))
+			} else if err == nil && n != t.Len() {
+				err = fmt.Errorf("%d stored items do not fit in %s", n, t)
+			}
+			for i := 0; i < n && err == nil; i++ {
+				b, err = elem.decode(b, v.Index(i))
+			}
+			return b, err
+		},
+	}
+	if isSlice {
+		return orNil(p), nil
+	}
+	if elem.sharesNothing() {
+		p.detach = nil
+	}
+	return p, nil
+}
+
+// sharesNothing is false for a plan that is still under way, which may yet need copying.
+func (p *plan) sharesNothing() bool { return p.detach == nil && p.encode != nil }
+
+// CheckKey refuses a type that cannot be the key of a JSON object.
+func CheckKey(t reflect.Type) error {
+	zero := reflect.Zero(t)
+	if t.Kind() == reflect.String || zero.CanInt() || zero.CanUint() || (t.Kind() != reflect.Pointer && textCodec.fits(t)) {
+		return nil
+	}
+	return fmt.Errorf("%s cannot be a stored map's key: use a string, an integer or a type with MarshalText and UnmarshalText", t)
+}
+
+func (pl planner) mapping(t reflect.Type) (plan, error) {
+	key, keyErr := pl.plan(t.Key())
+	elem, elemErr := pl.plan(t.Elem())
+	return orNil(plan{
+		detach: func(v reflect.Value, depth int) error {
+			c := reflect.MakeMapWithSize(t, v.Len())
+			for k, item := range v.Seq2() {
+				item = addressable(item)
+				if err := elem.detachAny(item, depth); err != nil {
+					return err
+				}
+				c.SetMapIndex(k, item)
+			}
+			v.Set(c)
+			return nil
+		},
+		encode: func(b []byte, v reflect.Value) (_ []byte, err error) {
+			b = msgp.AppendMapHeader(b, uint32(v.Len()))
+			for it := v.MapRange(); err == nil && it.Next(); {
+				if b, err = key.encode(b, addressable(it.Key())); err == nil {
+					b, err = elem.encode(b, addressable(it.Value()))
+				}
+			}
+			return b, err
+		},
+		decode: func(b []byte, v reflect.Value) ([]byte, error) {
+			n, b, err := count(b, msgp.ReadMapHeaderBytes, t)
+			v.Set(reflect.MakeMapWithSize(t, n))
+			for ; n > 0 && err == nil; n-- {
+				k, item := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
+				if b, err = key.decode(b, k); err == nil {
+					b, err = elem.decode(b, item)
+					v.SetMapIndex(k, item)
+				}
+			}
+			return b, err
+		},
+	}), cmp.Or(CheckKey(t.Key()), keyErr, elemErr)
+}
+
+// member is a stored field of a struct.
+type member struct {
+	*plan
+	index int
+	name  string
+}
+
+// Name is what a struct field is stored as: its name in JSON.
+func Name(f reflect.StructField) string {
+	if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
+		return name
+	}
+	return f.Name
+}
+
+// members plans a struct's fields. Those tagged codec:"-" are left out.
+func (pl planner) members(t reflect.Type) ([]member, error) {
+	var members []member
+	for i := range t.NumField() {
+		f := t.Field(i)
+		if f.Name == "_" || f.Tag.Get("codec") == "-" {
+			continue
+		}
+		_, hasOwn := ownPlan(f.Type)
+		if open := f.Anonymous && f.Type.Kind() == reflect.Struct && !hasOwn; !f.IsExported() && !open {
+			return nil, fmt.Errorf("%s has the unexported field %s, which cannot be stored: export it, or give the type MarshalJSON and UnmarshalJSON", t, f.Name)
+		}
+		p, err := pl.plan(f.Type)
+		if err != nil {
+			return nil, fmt.Errorf("%s.%s: %w", t, f.Name, err)
+		}
+		m := member{p, i, Name(f)}
+		if slices.ContainsFunc(members, func(other member) bool { return other.name == m.name }) {
+			return nil, fmt.Errorf("%s has two fields named %q", t, m.name)
+		}
+		members = append(members, m)
+	}
+	return members, nil
+}
+
+func (pl planner) structure(t reflect.Type) (plan, error) {
+	members, err := pl.members(t)
+	p := plan{
+		encode: func(b []byte, v reflect.Value) (_ []byte, err error) {
+			set := make([]*member, 0, 16)
+			for i := range members {
+				if !v.Field(members[i].index).IsZero() {
+					set = append(set, &members[i])
+				}
+			}
+			b = msgp.AppendMapHeader(b, uint32(len(set)))
+			for _, m := range set {
+				if b, err = m.encode(msgp.AppendString(b, m.name), v.Field(m.index)); err != nil {
+					return nil, fmt.Errorf("%s: %w", m.name, err)
+				}
+			}
+			return b, nil
+		},
+		decode: func(b []byte, v reflect.Value) ([]byte, error) {
+			n, b, err := count(b, msgp.ReadMapHeaderBytes, t)
+			for ; n > 0 && err == nil; n-- {
+				b, err = decodeMember(b, v, members)
+			}
+			return b, err
+		},
+	}
+	if slices.ContainsFunc(members, func(m member) bool { return !m.sharesNothing() }) {
+		p.detach = func(v reflect.Value, depth int) (err error) {
+			for i := 0; i < len(members) && err == nil; i++ {
+				err = members[i].detachAny(v.Field(members[i].index), depth)
+			}
+			return err
+		}
+	}
+	return p, err
+}
+
+var errNoMember = errors.New("is stored but no longer there: bring it back, or give its successor that name in a json tag")
+
+func decodeMember(b []byte, v reflect.Value, members []member) ([]byte, error) {
+	name, b, err := msgp.ReadStringZC(b)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(members, func(m member) bool { return m.name == string(name) })
+	if i < 0 {
+		return nil, fmt.Errorf("%s.%s %w", v.Type(), name, errNoMember)
+	}
+	if b, err = members[i].decode(b, v.Field(members[i].index)); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return b, nil
+}

@@ -1,0 +1,222 @@
+package graph
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/graph/internal/codec"
+)
+
+// The graph's share of a thread's log and cells.
+const (
+	recordKind   = 'g'
+	recordFormat = 1
+	imageCell    = "g/image"
+)
+
+const (
+	// siblingDelay is how long a finished task waits for the rest of its step
+	// before it is committed by itself.
+	siblingDelay = 20 * time.Millisecond
+	// maxBehind is how many steps the store may lag in the Background.
+	maxBehind = 16
+	// An image is taken when replaying the log since the last would cost this
+	// much, and twice as much as reading that image. So images add at most a
+	// constant factor to the bytes written, and to the cost of opening.
+	minTailCost = 64 << 10
+	recordCost  = 128 // of reading past any record, in bytes
+)
+
+// Durability says when a run's steps are stored.
+type Durability int
+
+const (
+	// EveryStep stores a step before the next starts. It is the default.
+	EveryStep Durability = iota
+	// Background stores steps while the run goes on, at most 16 steps behind.
+	Background
+	// AtEnd stores them when the run ends, pauses, fails or is cancelled.
+	AtEnd
+)
+
+// journal turns a run's changes into commits. A nil journal stores nothing.
+type journal struct {
+	run    *run
+	layout *layout
+	writer *checkpoint.Writer
+	// send commits. It is told whether that is the run's last commit.
+	send       func(c *checkpoint.Commit, last bool) error
+	durability Durability
+
+	committing sync.Mutex // taken before the run's lock
+	announced  CheckpointID
+
+	// These are guarded by the run's lock.
+	entries []byte
+	scratch entry // what is being encoded, which spares an allocation
+	behind  int   // steps among the entries
+	restart bool  // they start with an image
+	trim    bool  // and the log before that is to go
+	held    bool  // nothing may be committed yet
+	timer   *time.Timer
+	failure error
+	closed  bool
+}
+
+// imageRef is the value of the image cell.
+type imageRef struct {
+	After  checkpoint.Position `json:"a"` // the record of that serial number comes later than this
+	Serial int64               `json:"s"`
+	Image  *image              `json:"i"` // the thread after that record; nil if the record starts with one
+}
+
+// add logs an entry. The caller holds the run's lock.
+func (j *journal) add(e entry) {
+	if j == nil || j.failure != nil {
+		return
+	}
+	if j.entries == nil {
+		j.entries = binary.AppendUvarint(make([]byte, 0, 192), uint64(j.run.progress.serial+1))
+	}
+	j.scratch = e
+	j.entries, j.failure = codec.Append(j.entries, &j.scratch)
+}
+
+func (j *journal) err() error {
+	if j == nil {
+		return nil
+	}
+	j.run.mu.Lock()
+	defer j.run.mu.Unlock()
+	return j.failure
+}
+
+// step stores a step as the durability demands.
+func (j *journal) step() error {
+	if j == nil || j.durability == EveryStep {
+		return j.commit()
+	}
+	j.run.mu.Lock()
+	j.behind++
+	wait, err := j.durability == Background && j.behind >= maxBehind/2, j.failure
+	if j.durability == Background && !wait {
+		j.commitIn(0)
+	}
+	j.run.mu.Unlock()
+	if wait { // as many again may be on their way to the store
+		return j.commit()
+	}
+	return err
+}
+
+// commitSoon saves a finished task even if its siblings take long. The caller
+// holds the run's lock.
+func (j *journal) commitSoon() {
+	if j.durability != AtEnd {
+		j.commitIn(siblingDelay)
+	}
+}
+
+func (j *journal) commitIn(delay time.Duration) {
+	if j.timer == nil && !j.held {
+		j.timer = time.AfterFunc(delay, func() { _ = j.commit() }) // a failure is kept, and ends the run
+	}
+}
+
+// commit stores what has been logged, if anything.
+func (j *journal) commit() error { return j.flush(false, false) }
+
+// flush commits. After the final flush, nothing more is stored. The last commit
+// of a run is made even when it is empty, for the host to join.
+func (j *journal) flush(final, last bool) error {
+	if j == nil {
+		return nil
+	}
+	j.committing.Lock()
+	defer j.committing.Unlock()
+	c, reached, err := j.take(final, last)
+	if c == nil {
+		return err
+	}
+	if err := j.send(c, last); err != nil {
+		j.run.mu.Lock()
+		defer j.run.mu.Unlock()
+		j.failure = fmt.Errorf("storing the run: %w", err)
+		return j.failure
+	}
+	if j.run.detail && reached != j.announced {
+		j.announced = reached
+		j.run.listener(notice{kind: EventCheckpoint, checkpoint: reached})
+	}
+	return nil
+}
+
+// take makes a commit of the entries, with an image if one is due.
+func (j *journal) take(final, last bool) (*checkpoint.Commit, CheckpointID, error) {
+	j.run.mu.Lock()
+	defer j.run.mu.Unlock()
+	if j.timer != nil {
+		j.timer.Stop()
+		j.timer = nil
+	}
+	idle := j.closed || j.held || j.failure != nil || j.entries == nil && !last
+	if j.closed = j.closed || final; idle {
+		return nil, 0, j.failure
+	}
+	p, c := j.run.progress, new(checkpoint.Commit)
+	if j.entries != nil {
+		c.Records = []checkpoint.Record{{Kind: recordKind, Format: recordFormat, Data: j.entries}}
+		p.serial++
+		p.tailBytes += len(j.entries)
+		j.addImage(c)
+		j.entries, j.behind = nil, 0
+	}
+	return c, p.mark.ID, nil
+}
+
+func (j *journal) addImage(c *checkpoint.Commit) {
+	p, head := j.run.progress, j.writer.Head().Position
+	if !j.restart && p.tailBytes+recordCost*int(head-p.imageAt) < max(minTailCost, 2*p.imageBytes) {
+		return
+	}
+	ref := imageRef{After: head, Serial: p.serial}
+	var err error
+	if !j.restart {
+		ref.Image, err = p.image(j.layout)
+	}
+	value, encodeErr := codec.Append([]byte{recordFormat}, &ref)
+	if err != nil || encodeErr != nil {
+		return // the log has it all; an image only saves time
+	}
+	c.Cells = []checkpoint.Cell{{Name: imageCell, Value: value}}
+	p.imageAt, p.imageBytes, p.tailBytes = head, len(value), 0
+	if j.restart {
+		p.imageBytes = len(j.entries)
+	}
+	if j.trim {
+		c.TrimBefore = head + 1
+	}
+	j.restart, j.trim = false, false
+}
+
+// restartWith begins the next record with the whole thread as it is now, so
+// that nothing before it is needed.
+func (j *journal) restartWith(p *progress) error {
+	img, err := p.image(j.layout)
+	if err != nil {
+		return err
+	}
+	j.restart = true
+	j.add(entry{Image: img, Pruned: j.trim})
+	return j.failure
+}
+
+func (p *progress) image(l *layout) (*image, error) {
+	writes, err := l.encodeWhole(p.root.state)
+	img := &image{Mark: p.mark, State: writes, Plan: p.root.plan}
+	img.Mark.Run = p.run
+	return img, err
+}

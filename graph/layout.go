@@ -1,0 +1,216 @@
+package graph
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/cairn/cairn/graph/internal/codec"
+)
+
+// state points to a user's state struct. The scheduler has no type parameter,
+// so that graphs of different states can nest; a layout knows what is there.
+type state = unsafe.Pointer
+
+// layout says where a state type has its fields.
+type layout struct {
+	fields []*fieldSpec
+	byName map[string]*fieldSpec // with former names; nil for a dropped field
+	blank  state                 // the empty state
+
+	copyState func(state) state
+	newView   func(base state) *view // one allocation for both
+	typed     func(state) any        // the *S
+}
+
+// fieldSpec is one field of a layout.
+type fieldSpec struct {
+	description
+	name   string
+	offset uintptr
+}
+
+func (f *fieldSpec) in(s state) field        { return f.cast(unsafe.Add(s, f.offset)) }
+func (f *fieldSpec) header(s state) *header  { return (*header)(unsafe.Add(s, f.offset)) }
+func (f *fieldSpec) explain(err error) error { return fmt.Errorf("field %s: %w", f.name, err) }
+
+func layoutOf[S any]() (*layout, error) {
+	l := &layout{
+		byName:    map[string]*fieldSpec{},
+		copyState: func(s state) state { return state(new(*(*S)(s))) },
+		typed:     func(s state) any { return (*S)(s) },
+		newView: func(base state) *view {
+			both := &struct {
+				view
+				copy S
+			}{copy: *(*S)(base)}
+			both.state = state(&both.copy)
+			return &both.view
+		},
+	}
+	t := reflect.TypeFor[S]()
+	if t.Kind() != reflect.Struct || isField(t) {
+		return l, fmt.Errorf("the state %s must be a struct of fields such as graph.Value", t)
+	}
+	err := l.addMembers(t, 0, "", "")
+	l.blank = l.bind(state(new(S)), nil)
+	return l, err
+}
+
+// isField reports whether t is a field itself, and not a struct that embeds one.
+func isField(t reflect.Type) bool {
+	return t.PkgPath() == reflect.TypeFor[header]().PkgPath() && reflect.PointerTo(t).Implements(reflect.TypeFor[field]())
+}
+
+// addMembers finds the fields in a struct. A field is named by the exported,
+// named members on the way to it, so that embedding and wrapping add nothing.
+// Where there is no such member, the outermost one gives the name.
+func (l *layout) addMembers(t reflect.Type, offset uintptr, prefix, outermost string) error {
+	var errs []error
+	for member := range t.Fields() {
+		name, outer := prefix, cmp.Or(outermost, member.Name)
+		if member.IsExported() && !member.Anonymous {
+			if name = codec.Name(member); prefix != "" {
+				name = prefix + "." + name
+			}
+		}
+		switch {
+		case isField(member.Type):
+			errs = append(errs, l.add(member.Type, offset+member.Offset, cmp.Or(name, outer)))
+		case member.Type.Size() == 0:
+		case holdsField(member.Type):
+			errs = append(errs, l.addMembers(member.Type, offset+member.Offset, name, outer))
+		default:
+			errs = append(errs, fmt.Errorf("member %s of the state %s is a plain %s, whose writes cannot be recorded: make it a graph.Value, List, Sum, Map, Keyed or Reduced",
+				member.Name, t, member.Type))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func holdsField(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	for member := range t.Fields() {
+		if isField(member.Type) || holdsField(member.Type) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *layout) add(t reflect.Type, offset uintptr, name string) error {
+	d, err := reflect.New(t).Interface().(field).describe()
+	f := &fieldSpec{d, name, offset}
+	if err != nil {
+		return f.explain(err)
+	}
+	if l.byName[name] != nil {
+		return fmt.Errorf("the state has two fields named %s", name)
+	}
+	l.fields, l.byName[name] = append(l.fields, f), f
+	return nil
+}
+
+// bind makes the fields of s those of this layout and of a view, or of none.
+func (l *layout) bind(s state, v *view) state {
+	for _, f := range l.fields {
+		*f.header(s) = header{view: v, spec: f}
+	}
+	return s
+}
+
+// clone returns a state that can be changed without changing s.
+func (l *layout) clone(s state) state { return l.bind(l.copyState(s), nil) }
+
+// open returns a fresh view of base.
+func (l *layout) open(base state) *view {
+	v := l.newView(base)
+	l.bind(v.state, v)
+	return v
+}
+
+// write is what the log keeps of one task's writes to one field.
+type write struct {
+	Field string `json:"f"`
+	Verb  string `json:"v"`
+	Over  bool   `json:"o"`
+	Data  []byte `json:"d"`
+}
+
+func (f *fieldSpec) encode(payload any, over bool) (write, error) {
+	data, err := codec.Append(make([]byte, 0, 32), payload)
+	if err != nil {
+		return write{}, f.explain(err)
+	}
+	return write{f.name, f.verb, over, data}, nil
+}
+
+// encode returns a view's writes.
+func (l *layout) encode(v *view) ([]write, error) {
+	var writes []write
+	for _, f := range l.fields {
+		if h := f.header(v.state); h.wrote {
+			w, err := f.encode(f.in(v.state).writes(), h.over)
+			if err != nil {
+				return nil, err
+			}
+			writes = append(writes, w)
+		}
+	}
+	return writes, nil
+}
+
+// encodeWhole returns writes that make s out of the empty state. A field that
+// is still empty is left out, so that a later version may drop it freely.
+func (l *layout) encodeWhole(s state) ([]write, error) {
+	var writes []write
+	for _, f := range l.fields {
+		w, err := f.encode(f.in(s).whole(), true)
+		if err != nil {
+			return nil, err
+		}
+		if empty, _ := f.encode(f.in(l.blank).whole(), true); string(empty.Data) != string(w.Data) {
+			writes = append(writes, w)
+		}
+	}
+	return writes, nil
+}
+
+// decode returns a view that has made the writes. It is good for merging, and
+// not for reading, since it knows nothing of the state that they were made on.
+func (l *layout) decode(writes []write) (*view, error) {
+	v := l.open(l.blank)
+	for _, w := range writes {
+		f, known := l.byName[w.Field]
+		if !known {
+			return nil, fmt.Errorf("%w: it holds the field %s, which the state does not have; compile with graph.RenamedField or graph.DroppedField", ErrIncompatible, w.Field)
+		}
+		if f == nil {
+			continue
+		}
+		if err := f.decode(v.state, w); err != nil {
+			return nil, fmt.Errorf("%w: the type of %w", ErrIncompatible, f.explain(err))
+		}
+	}
+	return v, nil
+}
+
+func (f *fieldSpec) decode(s state, w write) error {
+	if w.Verb != f.verb {
+		return fmt.Errorf("it was written with %q and now takes %q", w.Verb, f.verb)
+	}
+	payload := f.in(s).writes()
+	if _, err := codec.Decode(w.Data, payload); err != nil {
+		return err
+	}
+	if r, ok := f.in(s).(restorer); ok {
+		r.restore(payload)
+	}
+	h := f.header(s)
+	h.wrote, h.over = true, w.Over
+	return nil
+}

@@ -1,0 +1,225 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Pause is a question that a run waits on.
+type Pause struct {
+	ID       string          `json:"id"`
+	Name     string          `json:"name"`
+	Node     string          `json:"node"`
+	Path     []string        `json:"path,omitempty"` // as in TaskInfo
+	Question string          `json:"question"`
+	Kind     string          `json:"kind,omitempty"`
+	Role     string          `json:"role,omitempty"`
+	Schema   json.RawMessage `json:"schema,omitempty"` // of the answer
+	Data     json.RawMessage `json:"data,omitempty"`
+	Deadline time.Time       `json:"deadline,omitzero"`
+	// Refused says why the last answer, which fitted the schema, still could
+	// not be read as the type that was asked for.
+	Refused string `json:"refused,omitempty"`
+}
+
+// Answer answers a pause. It is kept in the thread's log.
+type Answer struct {
+	// ID is the pause's ID, or its name if no other pending pause has that.
+	ID      string          `json:"id"`
+	Value   json.RawMessage `json:"value,omitempty"`
+	By      string          `json:"by,omitempty"`
+	At      time.Time       `json:"at,omitzero"`       // when it was given; now, if zero
+	Expired bool            `json:"expired,omitempty"` // in place of a value: Ask returns ErrExpired
+}
+
+// Reply answers the pause of the given ID or name with a Go value. One that has
+// no JSON form makes an answer that is refused with ErrBadAnswer.
+func Reply(id string, value any) Answer {
+	data, _ := json.Marshal(value)
+	return Answer{ID: id, Value: data}
+}
+
+// Check reports, with ErrBadAnswer, an answer that does not fit the schema.
+func (p Pause) Check(answer json.RawMessage) error {
+	schema, err := resolveSchema(p.Schema)
+	if err != nil {
+		return err
+	}
+	var value any
+	if err = json.Unmarshal(answer, &value); err == nil {
+		err = schema.Validate(value)
+	}
+	if err != nil {
+		return fmt.Errorf("%w %q: %w", ErrBadAnswer, p.Name, err)
+	}
+	return nil
+}
+
+func resolveSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
+	var schema jsonschema.Schema
+	if len(raw) > 0 {
+		if err := json.Unmarshal(raw, &schema); err != nil {
+			return nil, fmt.Errorf("the answer's schema: %w", err)
+		}
+	}
+	return schema.Resolve(nil)
+}
+
+// AskOption adds to a question.
+type AskOption func(*Pause) error
+
+// WithData attaches a value, as JSON, for whoever answers.
+func WithData(data any) AskOption {
+	return func(p *Pause) (err error) {
+		p.Data, err = json.Marshal(data)
+		return err
+	}
+}
+
+// WithKind says what sort of question it is, such as "approval".
+func WithKind(kind string) AskOption {
+	return func(p *Pause) error { p.Kind = kind; return nil }
+}
+
+// WithRole names the role that may answer. It is for the host to enforce.
+func WithRole(role string) AskOption {
+	return func(p *Pause) error { p.Role = role; return nil }
+}
+
+// WithDeadline makes Ask return ErrExpired when the run is resumed after the
+// deadline with no answer from before it. The first deadline given stands.
+func WithDeadline(deadline time.Time) AskOption {
+	return func(p *Pause) error { p.Deadline = deadline.Round(0); return nil }
+}
+
+// WithSchema replaces the JSON Schema that Ask infers from the answer's type.
+func WithSchema(schema json.RawMessage) AskOption {
+	return func(p *Pause) error {
+		p.Schema = bytes.Clone(schema)
+		_, err := resolveSchema(schema)
+		return err
+	}
+}
+
+// Ask returns the answer to a question. Until there is one it returns
+// ErrPaused, which the node returns in turn. When the answer comes, the node
+// runs again from its top, so what it does before asking must be safe to repeat
+// or be an Effect.
+//
+// Answers are matched by name. Asking under one name again, as in a loop, is a
+// new question.
+func Ask[T any](ctx context.Context, name, question string, opts ...AskOption) (T, error) {
+	var value T
+	v, err := enter(ctx)
+	if err != nil {
+		return value, fmt.Errorf("graph.Ask(%q): %w", name, err)
+	}
+	slot := v.slot(slotAsk, name)
+	answer, answered := v.task.answer(slot)
+	v.scope.mu.Unlock()
+
+	pause := Pause{ID: v.key(slot)[:16], Name: name, Question: question}
+	if answered {
+		if answer.Expired {
+			return value, fmt.Errorf("question %q: %w", name, ErrExpired)
+		}
+		var read T
+		if err = json.Unmarshal(answer.Value, &read); err == nil {
+			return read, nil
+		}
+		pause.Refused = err.Error()
+	}
+	if err := complete[T](&pause, opts); err != nil {
+		return value, fmt.Errorf("graph.Ask(%q): %w", name, err)
+	}
+	v.scope.mu.Lock()
+	defer v.scope.mu.Unlock()
+	if i := slices.IndexFunc(v.task.Pauses, func(p pending) bool { return p.Slot == slot }); i >= 0 {
+		pause = v.task.Pauses[i].Pause // it is out there already
+	}
+	v.extra.pauses = append(v.extra.pauses, pending{slot, pause})
+	v.halt(ErrPaused)
+	return value, ErrPaused
+}
+
+// Answered returns the answer that the task has to its first question of that
+// name, with who gave it and when, and never pauses. An expired question has an
+// Answer and no value.
+func Answered[T any](ctx context.Context, name string) (value T, answer Answer, ok bool) {
+	v, err := enter(ctx)
+	if err != nil {
+		return value, answer, false
+	}
+	answer, ok = v.task.answer(slotName(slotAsk, name, 1))
+	v.scope.mu.Unlock()
+	return value, answer, ok && (answer.Expired || json.Unmarshal(answer.Value, &value) == nil)
+}
+
+func (t *task) answer(slot string) (a Answer, ok bool) {
+	if t.Notes != nil {
+		a, ok = t.Notes.Answers[slot]
+	}
+	return a, ok
+}
+
+func complete[T any](p *Pause, opts []AskOption) (err error) {
+	for _, opt := range opts {
+		if err := opt(p); err != nil {
+			return err
+		}
+	}
+	if p.Schema == nil {
+		p.Schema, err = schemaFor(reflect.TypeFor[T]())
+	}
+	return err
+}
+
+var schemas sync.Map // reflect.Type to json.RawMessage
+
+func schemaFor(t reflect.Type) (json.RawMessage, error) {
+	if schema, ok := schemas.Load(t); ok {
+		return schema.(json.RawMessage), nil
+	}
+	opts := &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{}}
+	noteOwnForms(t, opts.TypeSchemas, map[reflect.Type]bool{})
+	inferred, err := jsonschema.ForType(t, opts)
+	if err != nil {
+		return nil, fmt.Errorf("give the answer's schema with graph.WithSchema, since none can be inferred: %w", err)
+	}
+	schema, err := json.Marshal(inferred)
+	if err == nil {
+		schemas.Store(t, json.RawMessage(schema))
+	}
+	return schema, err
+}
+
+// noteOwnForms finds the types within t whose JSON does not follow their structure.
+func noteOwnForms(t reflect.Type, forms map[reflect.Type]*jsonschema.Schema, seen map[reflect.Type]bool) {
+	if seen[t] {
+		return
+	}
+	seen[t] = true
+	switch pointer := reflect.PointerTo(t); {
+	case t == reflect.TypeFor[time.Time]():
+		forms[t] = &jsonschema.Schema{Type: "string", Format: "date-time"}
+	case pointer.Implements(reflect.TypeFor[json.Unmarshaler]()):
+		forms[t] = &jsonschema.Schema{}
+	case pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()), t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		forms[t] = &jsonschema.Schema{Type: "string"}
+	case t.Kind() == reflect.Struct:
+		for member := range t.Fields() {
+			noteOwnForms(member.Type, forms, seen)
+		}
+	case slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map}, t.Kind()):
+		noteOwnForms(t.Elem(), forms, seen)
+	}
+}

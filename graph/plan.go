@@ -1,0 +1,125 @@
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// planAfter works out the next step from the tasks of this one: the nodes that
+// edges lead to, once each and by name, and then the workers as they were sent.
+// It also describes the joins that the end of the run leaves half filled.
+func (p *program) planAfter(now *plan, tasks []task) (next plan, unfilled []string) {
+	next = plan{Step: now.Step + 1, Spent: now.Spent + 1, Waits: slices.Clone(now.Waits)}
+	due := make([]*node, 0, 8)
+	var fired *node
+	var sent int
+	for i := range tasks {
+		t := &tasks[i]
+		if t.Status != done {
+			continue
+		}
+		if !t.Handled && t.node != fired { // the tasks of a fan-out share their edges
+			fired = t.node
+			due = append(due, t.node.next...)
+			for _, j := range t.node.feeds {
+				if next.arrive(j, t.node.name) {
+					due = append(due, j.to)
+				}
+			}
+		}
+		for _, s := range t.Next {
+			switch {
+			case s.Up > 0:
+				s.Up--
+				next.Exits = append(next.Exits, s)
+			case s.node.input == nil:
+				due = append(due, s.node)
+			default:
+				sent++
+			}
+		}
+	}
+	if len(next.Exits) > 0 {
+		next.Waits = nil
+		return next, nil
+	}
+	due = next.release(p, due, sent)
+	if len(due)+sent == 0 {
+		unfilled, next.Waits = p.describe(next.Waits), nil
+		return next, unfilled
+	}
+	next.schedule(due, tasks, sent)
+	return next, nil
+}
+
+// arrive notes that one of a join's sources has run, and reports whether that
+// was the last.
+func (p *plan) arrive(j *join, source string) bool {
+	i := p.wait(j.to.name, j.number)
+	w := &p.Waits[i]
+	if at, seen := slices.BinarySearch(w.Seen, source); !seen {
+		w.Seen = slices.Insert(slices.Clip(w.Seen), at, source)
+	}
+	return len(w.Seen) == len(j.sources)
+}
+
+// wait returns the index of a wait, which it adds if need be.
+func (p *plan) wait(node string, join int) int {
+	i := slices.IndexFunc(p.Waits, func(w wait) bool { return w.Join == join && w.Node == node })
+	if i < 0 {
+		i, p.Waits = len(p.Waits), append(p.Waits, wait{Node: node, Join: join})
+	}
+	return i
+}
+
+// release empties the joins that are full, holds back the deferred nodes among
+// those that are due, and lets them all go when nothing else would run.
+func (p *plan) release(g *program, due []*node, sent int) []*node {
+	due = slices.DeleteFunc(due, func(n *node) bool {
+		if n.policy.deferred {
+			p.wait(n.name, 0)
+		}
+		return n.policy.deferred
+	})
+	nothingElse := len(due)+sent == 0
+	p.Waits = slices.DeleteFunc(p.Waits, func(w wait) bool {
+		n := g.byNode[w.Node]
+		if w.Join > 0 {
+			return len(w.Seen) == len(n.joins[w.Join-1].sources) && (nothingElse || !n.policy.deferred)
+		}
+		if nothingElse {
+			due = append(due, n)
+		}
+		return nothingElse
+	})
+	slices.SortFunc(due, func(a, b *node) int { return cmp.Compare(a.rank, b.rank) })
+	return slices.Compact(due)
+}
+
+func (p *plan) schedule(due []*node, senders []task, sent int) {
+	p.Tasks = make([]task, len(due), len(due)+sent)
+	for i, n := range due {
+		p.Tasks[i].Node, p.Tasks[i].node = n.name, n
+	}
+	for i := 0; i < len(senders) && sent > 0; i++ {
+		for _, s := range senders[i].Next {
+			if s.node.input != nil {
+				p.Tasks = p.Tasks[:len(p.Tasks)+1]
+				p.Tasks[len(p.Tasks)-1].send = s
+			}
+		}
+	}
+}
+
+func (p *program) describe(joins []wait) (texts []string) {
+	for _, w := range joins {
+		missing := slices.DeleteFunc(slices.Clone(p.byNode[w.Node].joins[w.Join-1].sources), func(source string) bool {
+			_, seen := slices.BinarySearch(w.Seen, source)
+			return seen
+		})
+		texts = append(texts, fmt.Sprintf("%s waits for %s", w.Node, strings.Join(missing, ", ")))
+	}
+	return texts
+}

@@ -1,0 +1,271 @@
+package graph
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// Session is a thread whose lease the caller holds. It is for hosts, such as a
+// server, that store their own records with each step; others use a Thread. It
+// does one thing at a time.
+type Session[S any] struct {
+	app      *App[S]
+	writer   *checkpoint.Writer
+	progress *progress // as last committed; replaced and never changed
+	stale    bool      // a commit has failed, so the store must be asked
+}
+
+// Command says what a run starts from. The zero Command goes on with whatever
+// is pending.
+type Command[S any] struct {
+	// Input starts the graph afresh on the thread's state, after abandoning what
+	// is pending. If it fails, nothing is committed.
+	Input func(*S) error
+	// Answers answer pauses. If one is refused, nothing is committed.
+	Answers []Answer
+}
+
+// Host joins in a run. Every member is optional.
+type Host[S any] struct {
+	// Event is called as things happen, perhaps by several tasks at once.
+	Event func(Event[S])
+	// Detail adds the events for updates, states and checkpoints.
+	Detail bool
+	// Commit is given each commit, one at a time, to add to and pass to the
+	// writer. end is set for the last commit of a run, which is that of its last
+	// step, and for the one commit of Abandon, Edit and Prune. ctx is never
+	// cancelled.
+	Commit func(ctx context.Context, c *checkpoint.Commit, end *Result[S]) error
+	// Stop, once closed, stops the run before its next step.
+	Stop <-chan struct{}
+	// Around is called before each attempt at a task. It returns the attempt's
+	// context, and a function that gets its error.
+	Around func(context.Context, TaskInfo) (context.Context, func(error))
+	// Durability says when steps are stored. With any but EveryStep a crash can
+	// lose steps, and TaskInfo.CutOff does not know of those.
+	Durability Durability
+}
+
+// Open reads the thread that w holds. It returns ErrIncompatible if this
+// version of the graph cannot take it up.
+func (a *App[S]) Open(ctx context.Context, w *checkpoint.Writer) (*Session[S], error) {
+	s := &Session[S]{app: a, writer: w}
+	if err := s.load(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session[S]) load(ctx context.Context) error {
+	head := s.writer.Head()
+	p, bound, err := s.app.load(ctx, s.writer.Store(), s.writer.Lease().Thread, &head)
+	if err == nil && !bound {
+		err = s.app.program.bindRoot(p)
+	}
+	if err == nil {
+		s.progress, s.stale = p, false
+	}
+	return err
+}
+
+func (p *program) bindRoot(thread *progress) error {
+	return (&scope{graph: p, frame: &thread.root}).bind()
+}
+
+// Snapshot returns the thread as it was last committed.
+func (s *Session[S]) Snapshot() Snapshot[S] { return s.app.snapshot(s.progress) }
+
+// operation is one thing that a session does, on a copy of its thread.
+type operation[S any] struct {
+	scope
+	shared  run
+	session *Session[S]
+	result  *Result[S]
+}
+
+// begin starts an operation, whose commits are held back until release.
+func (s *Session[S]) begin(ctx context.Context, host Host[S]) (*operation[S], error) {
+	if s.stale {
+		if err := s.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	op := &operation[S]{session: s}
+	r := &op.shared
+	r.stop, r.around = host.Stop, host.Around
+	if listen := host.Event; listen != nil {
+		r.listener, r.detail = func(n notice) { listen(typed[S](n)) }, host.Detail
+	}
+	if s.writer == nil {
+		r.progress = s.app.program.emptyProgress()
+	} else {
+		r.progress = s.progress.clone()
+		r.journal = &journal{
+			run: r, layout: s.app.program.layout, writer: s.writer, send: op.sender(ctx, host.Commit),
+			durability: host.Durability, announced: r.progress.mark.ID, held: true,
+		}
+		// What is marked as running was left so by someone who did not finish.
+		r.progress.root.walk(nil, nil, func(_ []hop, _ []string, _ int, t *task) { t.CutOff = t.CutOff || t.Status == running })
+	}
+	op.scope = scope{run: r, graph: s.app.program, frame: &r.progress.root}
+	return op, nil
+}
+
+// sender returns how the operation commits. A cancelled run still stores what
+// it has finished, so the context is one that does not end.
+func (op *operation[S]) sender(ctx context.Context, commit func(context.Context, *checkpoint.Commit, *Result[S]) error) func(*checkpoint.Commit, bool) error {
+	ctx = context.WithoutCancel(ctx)
+	return func(c *checkpoint.Commit, last bool) error {
+		op.session.stale = true // until the operation has ended well
+		switch {
+		case commit == nil:
+			_, err := op.session.writer.Commit(ctx, c)
+			return err
+		case last:
+			return commit(ctx, c, op.result)
+		}
+		return commit(ctx, c, nil)
+	}
+}
+
+// release lets the operation commit.
+func (op *operation[S]) release() {
+	if op.journal != nil {
+		op.mu.Lock()
+		defer op.mu.Unlock()
+		op.journal.held = false
+	}
+}
+
+// end makes the operation's final commit, which a cancelled run does without a
+// result, and keeps the thread for the next.
+func (op *operation[S]) end(result *Result[S]) error {
+	if op.journal == nil {
+		return nil
+	}
+	op.release()
+	op.result = result
+	if err := op.journal.flush(true, result != nil); err != nil {
+		return err
+	}
+	// The views of a step that is under way lead to the whole run, with the host
+	// and its request. Binding the frames again leaves only their writes.
+	s := op.session
+	op.frame.forgetSubstates()
+	if s.app.program.bindRoot(op.progress) != nil {
+		return nil // the session stays stale, and opening the thread reports why
+	}
+	s.progress, s.stale = op.progress, false
+	s.app.cache.put(s.writer.Store(), s.writer.Lease().Thread, cached{s.progress, s.writer.Head()})
+	return nil
+}
+
+func (op *operation[S]) conclude(halt error) *Result[S] {
+	result := &Result[S]{Snapshot: op.session.app.snapshot(op.progress), Unfilled: op.unfilled}
+	switch {
+	case halt == nil:
+		result.Status = Done
+	case isWait(halt):
+		result.Status = Paused
+	case IsPause(halt):
+		result.Status, result.Breakpoint = Stopped, errors.Is(halt, errBreakpoint)
+	default:
+		result.Status, result.Err = Failed, halt
+	}
+	return result
+}
+
+// Run runs the thread until it is done, paused, stopped or failed; a failure is
+// returned as the error and in the result. There is no result when the command
+// is refused, when a commit fails, or when ctx ends. In that last case Run
+// waits for its tasks, saves those that finished, and returns the cause.
+func (s *Session[S]) Run(ctx context.Context, cmd Command[S], host Host[S]) (*Result[S], error) {
+	if cmd.Input != nil && len(cmd.Answers) > 0 {
+		return nil, errors.New("a command has either input or answers")
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	op, err := s.begin(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	var halt error
+	if cmd.Input != nil {
+		halt, err = op.runInput(ctx, inputBody(cmd.Input))
+	} else if err = op.takeAnswers(cmd.Answers); err == nil {
+		op.release()
+		halt = op.resume(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		_ = op.end(nil) // the cause says more than a commit that fails because of it
+		return nil, context.Cause(ctx)
+	}
+	result := op.conclude(halt)
+	if err := op.end(result); err != nil {
+		return nil, err
+	}
+	return result, result.Err
+}
+
+func (op *operation[S]) runInput(ctx context.Context, input body) (halt, err error) {
+	if err := op.abandon(ctx); err != nil {
+		return nil, err
+	}
+	if halt, err = op.scope.begin(ctx, input); err != nil || halt != nil || len(op.frame.Tasks) == 0 {
+		return halt, err
+	}
+	op.release()
+	if err := op.journal.step(); err != nil {
+		return err, nil
+	}
+	return op.loop(ctx), nil
+}
+
+func (sc *scope) abandon(ctx context.Context) error {
+	if err := sc.drop(ctx, true); err != nil {
+		return err
+	}
+	return sc.closeStep()
+}
+
+// change makes an operation that has one commit.
+func (s *Session[S]) change(ctx context.Context, host Host[S], do func(*operation[S]) error) error {
+	op, err := s.begin(ctx, host)
+	if err != nil {
+		return err
+	}
+	if err := do(op); err != nil {
+		return err
+	}
+	var halt error
+	if len(op.frame.questions()) > 0 {
+		halt = ErrPaused
+	} else if len(op.frame.Tasks) > 0 {
+		halt = errStopped
+	}
+	return op.end(op.conclude(halt))
+}
+
+// Abandon withdraws the pauses and the pending tasks. It keeps the writes of
+// the tasks that had finished, and runs OnAbandon for the others.
+func (s *Session[S]) Abandon(ctx context.Context, host Host[S]) error {
+	return s.change(ctx, host, func(op *operation[S]) error { return op.abandon(ctx) })
+}
+
+// Prune drops the thread's history, the host's records included. It keeps the
+// state and all that is pending.
+func (s *Session[S]) Prune(ctx context.Context, host Host[S]) error {
+	return s.change(ctx, host, func(op *operation[S]) error {
+		if op.progress.mark.ID == 0 {
+			return nil
+		}
+		op.journal.trim = true
+		return op.journal.restartWith(op.progress)
+	})
+}

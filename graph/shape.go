@@ -1,0 +1,154 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Shape is a graph's structure, for drawing.
+type Shape struct {
+	Name   string      `json:"name"`
+	Fields []string    `json:"fields"`
+	Nodes  []ShapeNode `json:"nodes"` // as declared, between StartName and EndName
+	Edges  []ShapeEdge `json:"edges"`
+}
+
+// ShapeNode is a node of a Shape.
+type ShapeNode struct {
+	Name      string   `json:"name"`
+	Worker    bool     `json:"worker,omitempty"`
+	Deferred  bool     `json:"deferred,omitempty"`
+	Subgraphs []*Shape `json:"subgraphs,omitempty"` // the one that it is, or those that it Calls
+}
+
+// ShapeEdge is an edge of a Shape, or one target of a router or of jumps. A
+// node that leads nowhere has a plain edge to EndName.
+type ShapeEdge struct {
+	From string   `json:"from"`
+	To   string   `json:"to"`
+	Kind EdgeKind `json:"kind"`
+}
+
+// EdgeKind says how one node leads to another.
+type EdgeKind string
+
+// The kinds of edge.
+const (
+	EdgePlain EdgeKind = "edge"
+	EdgeRoute EdgeKind = "route"
+	EdgeFan   EdgeKind = "fan"
+	EdgeJoin  EdgeKind = "join"
+	EdgeJump  EdgeKind = "jump"
+)
+
+// Shape returns the graph's structure.
+func (a *App[S]) Shape() *Shape { return a.program.shape() }
+
+func (p *program) shape() *Shape {
+	s := &Shape{Name: p.name, Nodes: []ShapeNode{{Name: StartName}}}
+	for _, f := range p.fields {
+		s.Fields = append(s.Fields, f.name)
+	}
+	drawn, leads := map[ShapeEdge]bool{}, map[string]bool{}
+	for _, e := range p.edges {
+		if !drawn[e] {
+			s.Edges, drawn[e], leads[e.From] = append(s.Edges, e), true, true
+		}
+	}
+	for _, n := range p.nodes {
+		node := ShapeNode{Name: n.name, Worker: n.input != nil, Deferred: n.policy.deferred}
+		for _, sub := range n.policy.calls {
+			node.Subgraphs = append(node.Subgraphs, sub.shape())
+		}
+		if s.Nodes = append(s.Nodes, node); !leads[n.name] {
+			s.Edges = append(s.Edges, ShapeEdge{n.name, EndName, EdgePlain})
+		}
+	}
+	s.Nodes = append(s.Nodes, ShapeNode{Name: EndName})
+	return s
+}
+
+// notation is how a drawing language writes each part, as format strings.
+type notation struct {
+	end, node, worker string // take an ID and a label
+	open, shut        string // around a subgraph; open takes an ID and a label
+	arrows            map[EdgeKind]string
+	call              string // from a node to the start of its subgraph
+	escape            func(string) string
+}
+
+var mermaid = notation{
+	end: `%s(["%s"])`, node: `%s["%s"]`, worker: `%s[["%s"]]`, open: `subgraph %s ["%s"]`, shut: "end",
+	arrows: map[EdgeKind]string{
+		EdgePlain: "%s --> %s", EdgeRoute: "%s -.-> %s", EdgeFan: "%s ==> %s", EdgeJoin: "%s -- join --> %s", EdgeJump: "%s -. jump .-> %s",
+	},
+	call: "%s -.- %s",
+	escape: func(text string) string {
+		var out strings.Builder
+		for _, r := range text {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -.()", r) {
+				out.WriteRune(r)
+			} else {
+				fmt.Fprintf(&out, "#%d;", r)
+			}
+		}
+		return out.String()
+	},
+}
+
+var dot = notation{
+	end: `%s [label="%s", shape=oval]`, node: `%s [label="%s"]`, worker: `%s [label="%s", peripheries=2]`,
+	open: `subgraph cluster_%s { label="%s"`, shut: "}",
+	arrows: map[EdgeKind]string{
+		EdgePlain: "%s -> %s", EdgeRoute: "%s -> %s [style=dashed]", EdgeFan: "%s -> %s [style=bold]",
+		EdgeJoin: `%s -> %s [label="join"]`, EdgeJump: `%s -> %s [style=dashed, label="jump"]`,
+	},
+	call:   "%s -> %s [style=dotted, arrowhead=none]",
+	escape: strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "&", "&amp;").Replace,
+}
+
+// Mermaid draws the graph as a Mermaid flowchart. Routers' targets are dotted,
+// fan-outs are thick, and subgraphs are boxes beside their nodes.
+func (s *Shape) Mermaid() string {
+	var out strings.Builder
+	s.draw(&out, &mermaid, "n", "  ")
+	return "flowchart TD\n" + out.String()
+}
+
+// DOT draws the graph for Graphviz, in the manner of Mermaid.
+func (s *Shape) DOT() string {
+	var out strings.Builder
+	s.draw(&out, &dot, "n", "  ")
+	return fmt.Sprintf("digraph \"%s\" {\n  node [shape=box]\n%s}\n", dot.escape(s.Name), out.String())
+}
+
+// draw writes a shape with IDs of its own making, so that names are only labels.
+func (s *Shape) draw(out *strings.Builder, in *notation, prefix, indent string) {
+	line := func(format string, args ...any) { fmt.Fprintf(out, indent+format+"\n", args...) }
+	ids := make(map[string]string, len(s.Nodes))
+	for i, n := range s.Nodes {
+		id, form, label := fmt.Sprint(prefix, i), in.node, n.Name
+		switch {
+		case slices.Contains([]string{StartName, EndName}, n.Name):
+			form, label = in.end, strings.Trim(n.Name, "_")
+		case n.Worker:
+			form = in.worker
+		case n.Deferred:
+			label += " (deferred)"
+		}
+		ids[n.Name] = id
+		line(form, id, in.escape(label))
+		for j, sub := range n.Subgraphs {
+			box := fmt.Sprint(id, "g", j)
+			line(in.open, box, in.escape(sub.Name))
+			sub.draw(out, in, box+"n", indent+"  ")
+			line(in.shut)
+			line(in.call, id, box+"n0")
+		}
+	}
+	for _, e := range s.Edges {
+		line(in.arrows[e.Kind], ids[e.From], ids[e.To])
+	}
+}

@@ -1,0 +1,171 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"unsafe"
+)
+
+// sharing is a subgraph that works on a part of the enclosing graph's state.
+type sharing struct {
+	graph  *program
+	offset uintptr
+}
+
+// slotShared is the slot of the subgraph that a node is.
+const slotShared = "s"
+
+// Subgraph adds a node that runs another graph on this graph's state. When
+// that graph ends, its writes become the node's.
+func (g *Graph[S]) Subgraph(name string, sub *App[S], opts ...NodeOption) Node {
+	return Embed(g, name, sub, func(s *S) *S { return s }, opts...)
+}
+
+// Embed is Subgraph for a graph whose state is a member of this graph's, which
+// part returns. So the subgraph's state lasts as long as the thread.
+func Embed[S, T any](g *Graph[S], name string, sub *App[T], part func(*S) *T, opts ...NodeOption) Node {
+	whole := new(S)
+	offset, err := offsetIn(whole, part)
+	g.require(err == nil, "subgraph %q: %w", name, err)
+	shared := &sharing{sub.compiled(), offset}
+	calls := func(p *policy) { p.calls = append(p.calls, shared.graph) }
+	return g.declare(declaration{name: name, body: shared.run, shared: shared}, append(slices.Clip(opts), calls))
+}
+
+func offsetIn[S, T any](whole *S, part func(*S) *T) (offset uintptr, err error) {
+	defer recovered(&err)
+	member := part(whole)
+	offset = uintptr(unsafe.Pointer(member)) - uintptr(unsafe.Pointer(whole))
+	if size := unsafe.Sizeof(*whole); offset > size || offset+unsafe.Sizeof(*member) > size {
+		return 0, fmt.Errorf("its function must return the address of a member of %T", whole)
+	}
+	return offset, nil
+}
+
+func (s *sharing) run(v *view) error {
+	inner, err := v.call(v, slotShared, s.graph, nil)
+	if err != nil {
+		return err
+	}
+	return s.handBack(v, inner.frame)
+}
+
+// handBack makes the writes of the subgraph's steps those of the view.
+func (s *sharing) handBack(v *view, f *frame) error {
+	for _, step := range f.Steps {
+		if err := s.graph.absorb(v, s.offset, step.views); err != nil {
+			return err
+		}
+	}
+	part := unsafe.Add(v.state, s.offset)
+	for _, spec := range s.graph.fields {
+		if field, ok := spec.in(part).(adopter); ok && spec.header(part).wrote {
+			field.adopt(spec.in(f.state))
+		}
+	}
+	return nil
+}
+
+// CallOption changes how Call runs a graph.
+type CallOption int
+
+const quietly CallOption = 1
+
+// Quietly drops the called graph's tokens.
+func Quietly() CallOption { return quietly }
+
+// Call runs another graph inside a node, on a state of its own that lasts for
+// this call, and returns that state. Its steps are stored in the caller's
+// thread and its pauses are the caller's: Call then returns ErrPaused, which
+// the node returns in turn. When the node runs again, the graph goes on where
+// it was. Names work as they do for Effect.
+func Call[T any](ctx context.Context, name string, app *App[T], input func(*T), opts ...CallOption) (*T, error) {
+	v, err := enter(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("graph.Call(%q): %w", name, err)
+	}
+	slot := v.slot(slotCall, name)
+	v.scope.mu.Unlock()
+	inner, err := v.call(ctx, slot, app.program, inputBody(infallible(input)), opts...)
+	if err == nil {
+		err = v.scope.journal.step()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return (*T)(app.program.clone(inner.frame.state)), nil
+}
+
+// call starts a subgraph, or goes on with it, and passes on its halt or its
+// jumps.
+func (v *view) call(ctx context.Context, slot string, graph *program, input body, opts ...CallOption) (*scope, error) {
+	sc := v.scope
+	sc.mu.Lock()
+	known := v.task.notes().Calls[slot]
+	sc.mu.Unlock()
+	inner := sc.inner(int(v.index), slot, graph, known)
+	inner.silent = inner.silent || slices.Contains(opts, quietly)
+
+	var halt, err error
+	if known == nil {
+		inner.frame = &frame{Graph: graph.name, state: inner.firstState(), program: graph}
+		if halt, err = inner.begin(ctx, input); halt == nil && err == nil {
+			halt = inner.loop(ctx)
+		}
+	} else if err = inner.rebuild(); err == nil {
+		halt = inner.resume(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if IsPause(halt) {
+		v.halt(halt)
+	} else if halt == nil {
+		v.next = append(v.next, inner.frame.Exits...)
+	}
+	return inner, halt
+}
+
+// inner returns the scope of a subgraph that one of the frame's tasks runs.
+func (sc *scope) inner(i int, slot string, graph *program, f *frame) *scope {
+	t := &sc.frame.Tasks[i]
+	return &scope{
+		run: sc.run, graph: graph, frame: f, outer: sc, caller: t,
+		path:   append(slices.Clip(sc.path), hop{i, slot}),
+		names:  slices.Clip(append(slices.Clip(sc.names), t.Node)),
+		place:  appendPlace(slices.Clip(sc.place), sc.frame.Step, i, slot),
+		silent: sc.silent || t.node.policy.silent,
+	}
+}
+
+// slot is the one under which a subgraph's caller keeps it.
+func (sc *scope) slot() string { return sc.path[len(sc.path)-1].Slot }
+
+// firstState is a subgraph's state before its input.
+func (sc *scope) firstState() state {
+	if sc.slot() != slotShared {
+		return sc.graph.blank
+	}
+	return sc.graph.clone(unsafe.Add(sc.outer.frame.state, sc.caller.node.shared.offset))
+}
+
+// declared returns the scopes of those subgraphs of a task whose graphs are
+// known without running the node.
+func (sc *scope) declared(i int) (scopes []*scope) {
+	t := &sc.frame.Tasks[i]
+	for _, slot := range t.calls() {
+		f, graphs := t.Notes.Calls[slot], t.node.policy.calls
+		if slot == slotShared {
+			if t.node.shared != nil {
+				scopes = append(scopes, sc.inner(i, slot, t.node.shared.graph, f))
+			}
+		} else if at := slices.IndexFunc(graphs, func(p *program) bool { return p.name == f.Graph }); at >= 0 {
+			scopes = append(scopes, sc.inner(i, slot, graphs[at], f))
+		}
+	}
+	return scopes
+}

@@ -1,0 +1,217 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// runTask takes one task of the step as far as it can go.
+func (sc *scope) runTask(ctx context.Context, i int) {
+	t := &sc.frame.Tasks[i]
+	if !t.runnable() {
+		return
+	}
+	if ctx.Err() != nil {
+		sc.settle(i, &outcome{Status: idle, CutOff: t.CutOff, Pauses: t.Pauses})
+		return
+	}
+	var began time.Time
+	if sc.journal != nil {
+		began = time.Now()
+	}
+	var o outcome
+	v, err := sc.attempt(ctx, i, 1, t.node.body, true)
+	if err != nil {
+		v, o.Handled, err = sc.recover(ctx, v, err)
+	}
+	lost := err == nil // if it cannot be stored, the task has run for nothing
+	if err == nil {
+		err = v.conclude(&o)
+	}
+	switch {
+	case err == nil:
+	case isWait(err):
+		o = outcome{Status: waiting, Pauses: v.extra.pauses}
+	case IsPause(err):
+		o = outcome{Status: idle, Pauses: v.extra.pauses, err: err}
+	case ctx.Err() != nil:
+		o = outcome{Status: idle, CutOff: true, Pauses: t.Pauses}
+	default:
+		o = outcome{Status: failed, CutOff: t.CutOff || lost, Error: err.Error(), err: err}
+	}
+	if sc.journal != nil {
+		o.Took = time.Since(began)
+	}
+	sc.settle(i, &o)
+	if sc.detail && err == nil {
+		sc.listener(v.notice(EventUpdate))
+	}
+}
+
+// settle records how far a task has got.
+func (sc *scope) settle(i int, o *outcome) {
+	t := &sc.frame.Tasks[i]
+	if sc.journal == nil { // then nobody else looks at the task before the step ends
+		t.outcome = *o
+		return
+	}
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	t.outcome = *o
+	sc.log(entry{Task: i, Node: t.Node, Outcome: &t.outcome})
+	if len(sc.frame.Tasks) > 1 || sc.outer != nil {
+		sc.journal.commitSoon()
+	}
+}
+
+// attempt runs fn once for a task, on a fresh view.
+func (sc *scope) attempt(ctx context.Context, i int, number int32, fn body, own bool) (*view, error) {
+	t := &sc.frame.Tasks[i]
+	v := sc.open(ctx, t, i)
+	v.attempt = number
+	var end func(error)
+	if sc.around != nil {
+		v.Context, end = sc.around(ctx, v.info())
+	}
+	if sc.listener != nil {
+		sc.listener(v.notice(EventTaskStart))
+	}
+	if own && t.node.memo != nil {
+		fn = t.node.memo.wrap(fn)
+	}
+	if limit := t.node.policy.timeout; own && limit > 0 {
+		var cancel func()
+		v.Context, cancel = context.WithTimeoutCause(v.Context, limit, ErrTimeout)
+		defer cancel()
+		fn = timed(fn, limit)
+	}
+	err := v.perform(fn, own)
+	if sc.listener != nil {
+		n := v.notice(EventTaskEnd)
+		n.err = err
+		sc.listener(n)
+	}
+	if end != nil {
+		end(err)
+	}
+	return v, err
+}
+
+// timed fails an attempt whose time ran out. It may have got anywhere.
+func timed(fn body, limit time.Duration) body {
+	return func(v *view) error {
+		err := fn(v)
+		if !errors.Is(context.Cause(v), ErrTimeout) {
+			return err
+		}
+		v.scope.mu.Lock()
+		defer v.scope.mu.Unlock()
+		v.task.CutOff = true
+		return fmt.Errorf("%w after %s", ErrTimeout, limit)
+	}
+}
+
+// recover deals with a failed attempt by the node's policies: it retries, and
+// then lets the error handler stand in.
+func (sc *scope) recover(ctx context.Context, v *view, err error) (_ *view, handled bool, _ error) {
+	n, i := v.task.node, int(v.index)
+	isFailure := func() bool { return err != nil && !IsPause(err) && ctx.Err() == nil && sc.journal.err() == nil }
+	if retry := n.policy.retry; retry != nil {
+		waits := retry.waits()
+		for isFailure() && int(v.attempt) < cmp.Or(retry.Attempts, 3) && retry.applies(err) {
+			select {
+			case <-time.After(waits.NextBackOff()):
+				v, err = sc.attempt(ctx, i, v.attempt+1, n.body, true)
+			case <-ctx.Done():
+			}
+		}
+	}
+	if n.handleError == nil || !isFailure() {
+		return v, false, err
+	}
+	failure := err
+	v, err = sc.attempt(ctx, i, v.attempt, func(v *view) error { return n.handleError(v, failure) }, false)
+	return v, true, err
+}
+
+func (p *RetryPolicy) waits() *backoff.ExponentialBackOff {
+	waits := backoff.NewExponentialBackOff()
+	waits.MaxInterval = cmp.Or(p.MaxWait, max(p.Wait, 2*time.Minute))
+	waits.InitialInterval, waits.Multiplier = min(cmp.Or(p.Wait, 500*time.Millisecond), waits.MaxInterval), 2
+	return waits
+}
+
+// applies asks the predicate, and takes a panic in it for a no.
+func (p *RetryPolicy) applies(err error) bool {
+	if p.If == nil {
+		_, panicked := errors.AsType[*PanicError](err)
+		return !panicked
+	}
+	defer recovered(new(error))
+	return p.If(err)
+}
+
+// TaskInfo describes an attempt at a task.
+type TaskInfo struct {
+	Node    string
+	Path    []string // the nodes that run the subgraphs around it, outermost first
+	Step    int      // counts from 1 after each input, and in each subgraph
+	Attempt int      // counts the tries of a retry policy from 1
+	// Key is an idempotency key. It stays the same over retries, pauses and
+	// recoveries, and is new after a fork or an edit. Inside an Effect it is
+	// that effect's own.
+	Key string
+	// CutOff says that an earlier try may have begun and left no outcome,
+	// through a crash, a cancellation or a time-out.
+	CutOff bool
+	// Thread is zero when the run has no store.
+	Thread checkpoint.Key
+}
+
+// Task describes the task that ctx belongs to. Outside a node it is zero.
+func Task(ctx context.Context) TaskInfo {
+	v := viewOf(ctx)
+	if v == nil {
+		return TaskInfo{}
+	}
+	info := v.info()
+	if e, ok := ctx.Value(effectKey{}).(effectScope); ok && e.view == v {
+		info.Key, info.CutOff = v.key(e.slot), e.cutOff
+	}
+	return info
+}
+
+func (v *view) info() TaskInfo {
+	sc := v.scope
+	info := TaskInfo{Node: v.task.Node, Path: sc.names, Step: int(v.step), Attempt: int(v.attempt), Key: v.key(""), CutOff: v.cutOff}
+	if sc.journal != nil {
+		info.Thread = sc.journal.writer.Lease().Key
+	}
+	return info
+}
+
+// key digests the place of the task, and of one of its slots, in this run.
+func (v *view) key(slot string) string {
+	place := binary.BigEndian.AppendUint64(make([]byte, 0, 64), v.scope.progress.run[0])
+	place = binary.BigEndian.AppendUint64(place, v.scope.progress.run[1])
+	place = appendPlace(append(place, v.scope.place...), int(v.step), int(v.index), slot)
+	sum := sha256.Sum256(place)
+	return hex.EncodeToString(sum[:16])
+}
+
+func appendPlace(place []byte, step, index int, slot string) []byte {
+	for _, n := range [...]int{step, index, len(slot)} {
+		place = binary.AppendUvarint(place, uint64(n))
+	}
+	return append(place, slot...)
+}

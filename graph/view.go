@@ -1,0 +1,260 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/cairn/cairn/graph/internal/codec"
+)
+
+var (
+	errSealed   = errors.New("it was written by a router, or after its node had returned: write in a node")
+	errAssigned = errors.New("it was assigned over, which cannot be recorded: use its methods, such as Set or Overwrite")
+)
+
+// view is one attempt at a task: its own copy of the state, which notes its
+// writes, and the context that the node is given.
+type view struct {
+	context.Context
+	state   state
+	scope   *scope
+	task    *task
+	index   int32 // of the task in its step
+	step    int32
+	attempt int32
+	cutOff  bool
+	sealed  atomic.Bool
+	fault   atomic.Pointer[error] // the first misuse
+
+	// These are guarded by the run's lock until the view is sealed.
+	next  []send
+	extra *viewExtra
+}
+
+// viewExtra is what only a node that asks, calls or records needs.
+type viewExtra struct {
+	uses   map[string]int // how often each name has come up
+	pauses []pending
+	halt   error // a pause or a stop, here or in a subgraph
+}
+
+type viewKey struct{}
+
+// Value finds the view from any context that a node derives.
+func (v *view) Value(key any) any {
+	if key == (viewKey{}) {
+		return v
+	}
+	return v.Context.Value(key)
+}
+
+func viewOf(ctx context.Context) *view {
+	v, _ := ctx.Value(viewKey{}).(*view)
+	return v
+}
+
+// open returns a fresh view for one of the frame's tasks.
+func (sc *scope) open(ctx context.Context, t *task, index int) *view {
+	v := sc.graph.open(sc.frame.state)
+	v.Context, v.scope, v.task, v.index, v.attempt = ctx, sc, t, int32(index), 1
+	v.step, v.cutOff = int32(sc.frame.Step), t.CutOff
+	return v
+}
+
+func (v *view) fail(err error) { v.fault.CompareAndSwap(nil, &err) }
+
+// perform runs fn on the view, seals it, and then runs the node's routers.
+func (v *view) perform(fn body, route bool) (err error) {
+	defer recovered(&err)
+	defer v.sealed.Store(true)
+	if fn != nil {
+		err = fn(v)
+	}
+	v.sealed.Store(true)
+	// A node that has paused is paused, whatever it has made of the error.
+	if v.extra != nil && v.extra.halt != nil {
+		return v.extra.halt
+	}
+	if IsPause(err) {
+		return fmt.Errorf("it handed on a pause that is not its own: run a graph inside a node with graph.Call (%s)", err.Error())
+	}
+	if err == nil && route && len(v.task.node.routers) > 0 {
+		err = v.route()
+	}
+	if err != nil {
+		return err
+	}
+	return v.intact()
+}
+
+// intact reports a misuse of the view.
+func (v *view) intact() error {
+	if fault := v.fault.Load(); fault != nil {
+		return *fault
+	}
+	for _, f := range v.scope.graph.fields {
+		if h := f.header(v.state); h.view != v || h.spec != f {
+			return f.explain(errAssigned)
+		}
+	}
+	return nil
+}
+
+// route adds the choices of the node's routers to its jumps.
+func (v *view) route() error {
+	for i := range v.task.node.routers {
+		var err error
+		switch r := &v.task.node.routers[i]; {
+		case r.pick != nil:
+			err = v.choose(r.pick(v.state), nil, r.targets)
+		case r.pickAll != nil:
+			for _, target := range r.pickAll(v.state) {
+				h, input := unpack(target)
+				err = errors.Join(err, v.choose(h, input, r.targets))
+			}
+		default:
+			first := len(v.next)
+			v.next = r.fan(v.state, v.next)
+			for i := first; i < len(v.next) && err == nil; i++ {
+				err = v.next[i].address(r.targets[0])
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("its router: %w", err)
+		}
+	}
+	return nil
+}
+
+func unpack(t Target) (Node, any) {
+	if t == nil {
+		return Node{}, nil
+	}
+	return t.target()
+}
+
+func (v *view) choose(h Node, input any, declared []*node) error {
+	return v.chooseIn(v.scope, 0, h, input, declared)
+}
+
+// chooseIn sends to a node of a graph that is up levels further out.
+func (v *view) chooseIn(sc *scope, up int, h Node, input any, declared []*node) error {
+	if h == End {
+		return nil
+	}
+	n := sc.graph.find(h)
+	if n == nil || !slices.Contains(declared, n) {
+		return fmt.Errorf("%q is not among the targets that were declared in graph %q", h.Name(), sc.graph.name)
+	}
+	s := send{Up: up, input: input}
+	err := s.address(n)
+	v.next = append(v.next, s)
+	return err
+}
+
+// address directs a send to a node, and copies its input.
+func (s *send) address(n *node) (err error) {
+	s.Node, s.node = n.name, n
+	if n.input != nil {
+		s.input, err = n.input.detach(s.input)
+	}
+	return err
+}
+
+// conclude fills in the outcome of a view that has succeeded.
+func (v *view) conclude(o *outcome) (err error) {
+	if v.scope.journal != nil {
+		if o.Writes, err = v.scope.graph.encode(v); err != nil {
+			return err
+		}
+		for i := range v.next {
+			if s := &v.next[i]; s.input != nil && s.Input == nil {
+				if s.Input, err = codec.Append(nil, s.input); err != nil {
+					o.Writes = nil
+					return fmt.Errorf("the input for %q: %w", s.Node, err)
+				}
+			}
+		}
+	}
+	o.Status, o.Next, o.view = done, v.next, v
+	return nil
+}
+
+// Goto makes the node's task lead to the targets, as well as along its edges.
+// They must be declared with Jumps. A target in an enclosing graph ends the
+// subgraphs on the way there after their current step. A node can end with
+//
+//	return graph.Goto(ctx, review)
+func Goto(ctx context.Context, targets ...Target) error {
+	v, err := enter(ctx)
+	if err != nil {
+		return fmt.Errorf("graph.Goto: %w", err)
+	}
+	defer v.scope.mu.Unlock()
+	for _, target := range targets {
+		h, input := unpack(target)
+		sc, from, up := v.scope, v.task, 0
+		for h.owner != nil && sc.graph.source != h.owner && sc.outer != nil {
+			sc, from, up = sc.outer, sc.caller, up+1
+		}
+		if err := v.chooseIn(sc, up, h, input, from.node.jumps); err != nil {
+			err = fmt.Errorf("graph.Goto: %w: add it to Jumps", err)
+			v.fail(err)
+			return err
+		}
+	}
+	return nil
+}
+
+// enter returns the view of a node that is still running, with the run locked.
+func enter(ctx context.Context) (*view, error) {
+	v := viewOf(ctx)
+	if v == nil || v.sealed.Load() {
+		return nil, errNoTask
+	}
+	v.scope.mu.Lock()
+	return v, nil
+}
+
+// slot names one use of a name in this attempt, so that a loop can ask or
+// record under one name. The caller holds the run's lock.
+func (v *view) slot(kind byte, name string) string {
+	first, uses := slotName(kind, name, 1), v.more().uses
+	uses[first]++
+	return slotName(kind, name, uses[first])
+}
+
+func (v *view) more() *viewExtra {
+	if v.extra == nil {
+		v.extra = &viewExtra{uses: map[string]int{}}
+	}
+	return v.extra
+}
+
+// The kinds of slot.
+const (
+	slotAsk    = 'a'
+	slotEffect = 'e'
+	slotCall   = 'c'
+)
+
+func slotName(kind byte, name string, use int) string {
+	return string(kind) + strconv.Itoa(use) + ":" + name
+}
+
+// halt notes that the attempt cannot finish for now. A stop outranks a pause,
+// since the task can then go on without an answer.
+func (v *view) halt(reason error) {
+	if v.more().halt == nil || !isWait(reason) {
+		v.extra.halt = reason
+	}
+}
+
+// isWait tells a pause that waits for an answer from a stop.
+func isWait(err error) bool {
+	return IsPause(err) && !errors.Is(err, errStopped) && !errors.Is(err, errBreakpoint)
+}
