@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/cairn/cairn/a2aserver/internal/webhook"
+	"github.com/cairn/cairn/checkpoint"
+)
+
+const (
+	claimBatch = 64
+	sweepBatch = 256
+)
+
+// startLoops starts what the engine does unasked.
+func (e *Engine) startLoops() {
+	due := make(chan struct{}, 1)
+	e.loops.Go(func() { e.listen(due) })
+	e.loops.Go(func() { e.repeat("taking up due work", e.config.Lease/3, due, e.claim) })
+	if keep := e.config.Retention; keep > 0 {
+		e.loops.Go(func() { e.repeat("deleting idle threads", min(keep/4, time.Minute), nil, e.sweep) })
+	}
+}
+
+// repeat calls do now, then after each interval or poke, until the engine
+// stops. It logs the first of a series of failures.
+func (e *Engine) repeat(what string, interval time.Duration, poke <-chan struct{}, do func(context.Context) error) {
+	failing := false
+	for e.serving.Err() == nil {
+		err := do(e.serving)
+		if err != nil && !failing && e.serving.Err() == nil {
+			e.config.Logger.Warn(what+" failed and will be tried again", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-time.After(interval):
+		case <-poke:
+		case <-e.serving.Done():
+		}
+	}
+}
+
+// listen passes the store's signals to the workers that they concern, and to
+// the loop that claims work. Both also look for themselves from time to time.
+func (e *Engine) listen(due chan<- struct{}) {
+	e.repeat("listening to the store", e.config.Lease/3, nil, func(ctx context.Context) error {
+		signals, err := e.store.Signals(ctx)
+		for open := err == nil; open; {
+			select {
+			case due <- struct{}{}:
+			default:
+			}
+			var thread checkpoint.ThreadID
+			select {
+			case thread, open = <-signals:
+			case <-ctx.Done():
+				return nil
+			}
+			e.mu.Lock()
+			if w := e.workers[thread]; w != nil {
+				w.nudge()
+			}
+			e.mu.Unlock()
+		}
+		return err
+	})
+}
+
+// claim starts on the work that is due, as far as there is room. It reserves
+// none, so that looking for work never makes a send seem one too many.
+func (e *Engine) claim(ctx context.Context) error {
+	for ctx.Err() == nil {
+		e.mu.Lock()
+		room := min(claimBatch, e.config.MaxRuns-e.admitted)
+		e.mu.Unlock()
+		if room <= 0 {
+			break
+		}
+		// Cancelling a claim in flight would strand its leases until they lapse.
+		claimed, err := e.store.Claim(context.WithoutCancel(ctx), e.names, e.config.Lease, room)
+		for _, work := range claimed {
+			if work.Lease != nil {
+				e.add(&e.admitted, 1)
+				e.startWorker(work.Lease, nil)
+			} else {
+				e.loops.Go(func() { e.deliver(work) })
+			}
+		}
+		if err != nil || len(claimed) < room {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) deliver(work checkpoint.Work) {
+	courier := webhook.Courier{
+		Store: e.store, Client: e.config.WebhookClient, Logger: e.config.Logger,
+		Count: func(outcome string) { e.metrics.webhooks.WithLabelValues(outcome).Inc() },
+	}
+	courier.Deliver(e.serving, work)
+}
+
+// sweep deletes the served agents' threads that have been idle for too long.
+func (e *Engine) sweep(ctx context.Context) error {
+	cutoff := time.Now().Add(-e.config.Retention)
+	for _, name := range e.names {
+		query := checkpoint.ThreadQuery{Agent: name, IdleSince: cutoff, Limit: sweepBatch}
+		for more := true; more; {
+			page, err := e.store.Threads(ctx, query)
+			if err != nil {
+				return err
+			}
+			for _, thread := range page.Threads {
+				if _, err := e.store.Delete(ctx, thread.Key.ID(), cutoff); err != nil {
+					return err
+				}
+			}
+			query.Page, more = page.Next, page.Next != ""
+		}
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/cairn/cairn/a2aserver/internal/task"
+	"github.com/cairn/cairn/checkpoint"
+)
+
+type letterKind string
+
+const (
+	openLetter   letterKind = "open"   // opens a task, with a message or a fork
+	answerLetter letterKind = "answer" // continues one, with a message or a decision
+	cancelLetter letterKind = "cancel"
+)
+
+// letter is a request to a thread's worker.
+type letter struct {
+	Kind letterKind `json:"kind"`
+	Task a2a.TaskID `json:"task"`
+	Time int64      `json:"time"` // microseconds since 1970
+	// Key is the same for a letter and its retries.
+	Key    string       `json:"key,omitzero"`
+	Origin *task.Origin `json:"origin,omitzero"`
+
+	Message  *task.Message `json:"message,omitzero"`
+	Fork     *Fork         `json:"fork,omitzero"`
+	Decision *decision     `json:"decision,omitzero"`
+
+	number int64
+	at     checkpoint.Position
+}
+
+// decision answers one question on the authority of the admin API.
+type decision struct {
+	Question string          `json:"question"`
+	Value    json.RawMessage `json:"value"`
+}
+
+// retryKey digests a message's ID and content, and the task that it names.
+func retryKey(named a2a.TaskID, m *task.Message) (string, error) {
+	content, err := task.Encode(m)
+	sum := sha256.Sum256(append(content, named...))
+	return base64.RawURLEncoding.EncodeToString(sum[:16]), err
+}
+
+// submitted returns the task that an opening letter stands for.
+func (l *letter) submitted(key checkpoint.Key) *task.Task {
+	t := &task.Task{ID: l.Task, Key: key, Status: task.Status{State: task.Submitted, Time: l.Time}}
+	if l.Message != nil {
+		t.History = []task.Message{*l.Message}
+	}
+	return t
+}
+
+// post stores a letter in the inbox of t's thread, works on the thread if
+// nobody else does, and returns a follower of the task that the letter is for.
+// That is not t when the letter repeats an earlier one.
+func (e *Engine) post(ctx context.Context, t *task.Task, l *letter, post checkpoint.Post) (_ *follower, err error) {
+	if post.Data, err = task.Encode(l); err != nil {
+		return nil, err
+	}
+	admitted := e.admit()
+	if admitted {
+		post.Acquire = e.config.Lease
+	} else if l.Kind != cancelLetter && e.serving.Err() == nil {
+		return nil, e.overloaded(t, "runs", "this server is running its limit of %d tasks; try again shortly", e.config.MaxRuns)
+	}
+	// The run belongs to the server, so a client that hangs up must not strand the lease.
+	posted, err := e.store.Post(context.WithoutCancel(ctx), t.Key, &post)
+	if l.Kind == openLetter {
+		t.At = posted.At
+	}
+	f := &follower{e: e, task: t}
+	if posted.Lease != nil {
+		if t.At == posted.At && !posted.Repeat {
+			f.feed = make(chan task.Batch, feedSize)
+		}
+		l.number, l.at = posted.Number, posted.At
+		e.startWorker(posted.Lease, f.feed, l)
+	} else if admitted {
+		e.add(&e.admitted, -1)
+	}
+	switch {
+	case errors.Is(err, checkpoint.ErrInboxFull):
+		return nil, e.overloaded(t, "queue", "%d messages are already waiting in this context; try again when it has caught up", post.Limit)
+	case errors.Is(err, checkpoint.ErrBusy):
+		return nil, e.overloaded(t, "busy", "this context is busy with another message, and the agent takes one at a time; try again when it is done")
+	case errors.Is(err, checkpoint.ErrUnavailable):
+		e.metrics.storeErrors.Inc()
+	case posted.Repeat:
+		f.task, err = task.Load(ctx, e.store, a2a.TaskID(posted.Answer))
+	}
+	return f, err
+}
+
+// postOpening posts a letter that opens a new task in the thread.
+func (e *Engine) postOpening(ctx context.Context, key checkpoint.Key, l *letter, post checkpoint.Post) (*follower, error) {
+	l.Kind, l.Time = openLetter, time.Now().UnixMicro()
+	t := l.submitted(key)
+	cell, err := t.Cell()
+	if err != nil {
+		return nil, err
+	}
+	post.Cells, post.Once, post.Answer = []checkpoint.Cell{cell}, l.Key, string(t.ID)
+	post.Limit, post.IfIdle = e.config.MaxQueue, e.agents[key.Agent].Busy == Reject
+	return e.post(ctx, t, l, post)
+}
+
+// postAnswer posts a letter for a task's questions, unless the task has already
+// taken it, and follows the task until it has.
+func (e *Engine) postAnswer(ctx context.Context, t *task.Task, l *letter, post checkpoint.Post) (f *follower, err error) {
+	f = &follower{e: e, task: t}
+	if !f.took(l.Key) && !t.Status.State.Finished() {
+		if len(t.Questions) == 0 {
+			return nil, refuse(a2a.ErrUnsupportedOperation,
+				"the task is %s and has asked nothing; wait for it, or send the message with the context ID alone", t.Status.State)
+		}
+		l.Kind, l.Task, l.Time = answerLetter, t.ID, time.Now().UnixMicro()
+		post.Limit, post.IfExists = e.config.MaxQueue, true
+		if f, err = e.post(ctx, t, l, post); err != nil {
+			return nil, err
+		}
+	}
+	err = f.until(ctx, func(s task.State) bool { return f.took(l.Key) || s.Finished() })
+	if err == nil && !f.took(l.Key) {
+		err = refuse(a2a.ErrUnsupportedOperation,
+			"the task is %s and takes no more messages; send the message with the context ID alone", t.Status.State)
+	}
+	if err != nil {
+		f.close()
+	}
+	return f, err
+}
+
+func (e *Engine) overloaded(t *task.Task, limit, format string, args ...any) error {
+	e.metrics.refusals.WithLabelValues(t.Key.Agent, limit).Inc()
+	return refuse(ErrOverloaded, format, args...)
+}

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/cairn/cairn/a2aserver/internal/task"
+)
+
+// maxIDBytes limits the message and context IDs that clients choose.
+const maxIDBytes = 512
+
+// admit returns a message in its stored form, if the agent can take it.
+func (a *Agent) admit(m *a2a.Message, config *a2a.SendMessageConfig) (*task.Message, error) {
+	switch {
+	case m == nil:
+		return nil, refuse(a2a.ErrInvalidParams, "the request has no message")
+	case m.ID == "":
+		return nil, refuse(a2a.ErrInvalidParams, "the message has no messageId")
+	case max(len(m.ID), len(m.ContextID)) > maxIDBytes || !utf8.ValidString(m.ContextID):
+		return nil, refuse(a2a.ErrInvalidParams, "messageId and contextId must be text of at most %d bytes", maxIDBytes)
+	case m.Role != a2a.MessageRoleUser:
+		return nil, refuse(a2a.ErrInvalidParams, "the message's role must be the user's")
+	case len(m.Parts) == 0:
+		return nil, refuse(a2a.ErrInvalidParams, "the message has no parts")
+	}
+	message, err := task.MessageOf(m)
+	if err != nil {
+		return nil, refuse(a2a.ErrInvalidParams, "the message is not valid: %v", err)
+	}
+	if !slices.ContainsFunc(a.outputModes, func(mode string) bool { return accepts(config.AcceptedOutputModes, mode) }) {
+		return nil, refuse(a2a.ErrUnsupportedContentType,
+			"none of the accepted output modes is on offer; this agent gives %s", strings.Join(a.outputModes, ", "))
+	}
+	return message, errors.Join(checkHistoryLength(config.HistoryLength), a.checkParts(message, true))
+}
+
+// checkParts refuses a part of a type that the card does not name. An answer
+// may hold data whatever the card says.
+func (a *Agent) checkParts(m *task.Message, answer bool) error {
+	for i := range m.Parts {
+		if part := &m.Parts[i]; !accepts(a.inputModes, part.Type()) && (!answer || part.Data == nil) {
+			return refuse(a2a.ErrUnsupportedContentType,
+				"part %d is %.100q, and this agent takes %s", i+1, part.Type(), strings.Join(a.inputModes, ", "))
+		}
+	}
+	return nil
+}
+
+// accepts reports whether a media type is among the modes. No modes accept
+// all, either side may hold wildcards, and the bare "text" of older clients
+// stands for text/*.
+func accepts(modes []string, mediaType string) bool {
+	kind, subtype := splitMediaType(mediaType)
+	match := func(a, b string) bool { return a == "*" || b == "*" || strings.EqualFold(a, b) }
+	return len(modes) == 0 || slices.ContainsFunc(modes, func(mode string) bool {
+		k, s := splitMediaType(mode)
+		return match(k, kind) && match(s, subtype)
+	})
+}
+
+func splitMediaType(mediaType string) (kind, subtype string) {
+	mediaType, _, _ = strings.Cut(mediaType, ";")
+	kind, subtype, found := strings.Cut(strings.TrimSpace(mediaType), "/")
+	if !found {
+		subtype = "*"
+	}
+	return kind, subtype
+}
