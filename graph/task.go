@@ -191,6 +191,12 @@ func Task(ctx context.Context) TaskInfo {
 	return info
 }
 
+// CutOff is TaskInfo.CutOff of the task, without the cost of working out its key.
+func CutOff(ctx context.Context) bool {
+	v := viewOf(ctx)
+	return v != nil && v.cutOff
+}
+
 func (v *view) info() TaskInfo {
 	sc := v.scope
 	info := TaskInfo{Node: v.task.Node, Path: sc.names, Step: int(v.step), Attempt: int(v.attempt), Key: v.key(""), CutOff: v.cutOff}

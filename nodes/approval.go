@@ -1,8 +1,15 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
+
+	"github.com/cairn/cairn/graph"
 )
 
 // Approval says whose leave a tool call needs.
@@ -37,4 +44,76 @@ func ApprovalFor[In any](rule func(context.Context, In) *Approval) ToolOption {
 			return rule(ctx, in), nil
 		}
 	}
+}
+
+// decisionSchema describes a Decision to those who answer.
+var decisionSchema = json.RawMessage(`{"type":"object","required":["action"],"additionalProperties":false,"properties":{` +
+	`"action":{"type":"string","enum":["approve","edit","refuse"]},` +
+	`"arguments":{"type":"object","description":"The arguments to use instead, with the action edit."},` +
+	`"reason":{"type":"string"}},` +
+	`"if":{"properties":{"action":{"const":"edit"}}},"then":{"required":["arguments"]},"else":{"not":{"required":["arguments"]}}}`)
+
+// approve returns the call as it may run, which an approver may have edited. It
+// pauses until then, and a refusal is an error for the model. asked is the
+// arguments as the model gave them.
+func (t *Tool) approve(ctx context.Context, call Call, asked string) (Call, error) {
+	base := KindApproval
+	if call.Arguments != asked { // a hook changed them, and may do so differently next time
+		base += fmt.Sprintf("-%.8x", sha256.Sum256([]byte(call.Arguments)))
+	}
+	var editor *Approval // under which the arguments were last edited
+	var fault error      // of an edit that did not fit
+	for round, name := 1, base; ; round, name = round+1, fmt.Sprintf("%s-%d", base, round+1) {
+		need, err := t.needs(ctx, call)
+		if err != nil {
+			return call, err
+		}
+		// A decision stands even if the rule would no longer ask for one.
+		if _, _, decided := graph.Answered[Decision](ctx, name); !decided && fault == nil && satisfied(need, editor) {
+			return call, nil
+		}
+		need = cmp.Or(need, editor, &Approval{})
+		decision, err := need.ask(ctx, name, call, fault)
+		switch {
+		case errors.Is(err, graph.ErrExpired):
+			return call, errors.New("the call was not run, because nobody approved it in time")
+		case err != nil:
+			return call, err
+		case decision.Action == Approve:
+			return call, nil
+		case decision.Action != Edit:
+			return call, fmt.Errorf("the call was not run, because the approver refused it: %s", cmp.Or(decision.Reason, "no reason given"))
+		}
+		if fault = t.schema.Check(string(decision.Arguments)); fault == nil {
+			call.Arguments, editor = string(decision.Arguments), need
+		}
+	}
+}
+
+func (t *Tool) needs(ctx context.Context, call Call) (*Approval, error) {
+	if t.approval == nil {
+		return nil, nil //nolint:nilnil // no approval is needed
+	}
+	return t.approval(ctx, call.Arguments)
+}
+
+// satisfied reports whether a call needs no further decision. Editing approves,
+// unless the new arguments call for a role that the editor did not need.
+func satisfied(need, editor *Approval) bool {
+	return need == nil || editor != nil && (need.Role == "" || need.Role == editor.Role)
+}
+
+func (a *Approval) ask(ctx context.Context, name string, call Call, fault error) (Decision, error) {
+	question := cmp.Or(a.Question, fmt.Sprintf("Approve %s with %s?", call.Name, call.Arguments))
+	if fault != nil {
+		question = fmt.Sprintf("The edit was not taken, because %v\n%s", fault, question)
+	}
+	opts := []graph.AskOption{
+		graph.WithKind(KindApproval), graph.WithRole(a.Role), graph.WithSchema(decisionSchema),
+		graph.WithData(map[string]any{"tool": call.Name, "arguments": json.RawMessage(call.Arguments)}),
+	}
+	if a.Within != 0 {
+		opts = append(opts, graph.WithDeadline(time.Now().Add(a.Within)))
+	}
+	return graph.Ask[Decision](ctx, name, question, opts...)
 }

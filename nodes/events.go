@@ -1,14 +1,23 @@
 package nodes
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/cairn/cairn/graph"
 )
 
 // ProgressEvent is a custom graph event that says what a node or tool is
 // doing. Over A2A it is a working status with a message.
 type ProgressEvent struct{ Text string }
+
+// Progress tells the client what the node or tool is doing.
+func Progress(ctx context.Context, text string) { graph.Emit(ctx, ProgressEvent{Text: text}) }
+
+// EmitArtifact hands the client a named result.
+func EmitArtifact(ctx context.Context, artifact Artifact) { graph.Emit(ctx, artifact) }
 
 // Artifact is a custom graph event that hands the client a named result. A
 // later one of the same name in the same task replaces it, unless Append is set.

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/cairn/cairn/graph"
 	"github.com/cairn/cairn/nodes/internal/arguments"
 )
 
@@ -30,6 +31,7 @@ type Tool struct {
 	err    error
 
 	runInfo *callbacks.RunInfo
+	calls   graph.NodeOption // declares the graph that run calls, if any
 
 	repeatable   bool
 	direct       bool
@@ -208,5 +210,5 @@ func ReturnDirect() ToolOption { return func(t *Tool) { t.direct = true } }
 func Timeout(d time.Duration) ToolOption { return func(t *Tool) { t.timeout = d } }
 
 // OnAbandon has fn called when a call that paused or was cut off is dropped for
-// good, so that the tool can stop work that it started elsewhere.
+// good, or runs out of time, so that the tool can stop work that it started elsewhere.
 func OnAbandon(fn func(ctx context.Context)) ToolOption { return func(t *Tool) { t.abandon = fn } }

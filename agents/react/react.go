@@ -1,0 +1,163 @@
+// Package react builds the usual agent: a model that calls tools in a loop
+// until it can answer. It is a few lines of wiring over package nodes, so an
+// agent that outgrows it can use the same parts in a graph of its own.
+package react
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cloudwego/eino/components/model"
+	"github.com/cloudwego/eino/schema"
+
+	"github.com/cairn/cairn/graph"
+	"github.com/cairn/cairn/nodes"
+)
+
+// State is an agent's state. Embed it in a struct to add fields.
+type State struct {
+	Messages nodes.Messages `json:"messages"`
+}
+
+// Say returns the input that adds a user's message.
+func Say(text string) func(*State) {
+	return func(s *State) { s.Messages.Add(schema.UserMessage(text)) }
+}
+
+// Config describes an agent whose state is [State].
+type Config = ConfigFor[State]
+
+// ConfigFor describes an agent whose state is S, which embeds [State] or has a
+// field of type nodes.Messages. Only Model is required.
+type ConfigFor[S any] struct {
+	// Name is the graph's name, and part of its threads' keys. The default is "agent".
+	Name    string
+	Model   model.ToolCallingChatModel
+	Options []model.Option // for every call, such as the temperature
+	Prompt  string         // the system prompt
+
+	Tools    []*nodes.Tool
+	Toolsets []nodes.Toolset
+	// NoQuestions takes away the built-in tool ask_user.
+	NoQuestions bool
+	// Answer, made by [Typed], makes the final answer a JSON value of a Go type.
+	Answer AnswerType
+
+	Limits nodes.Limits
+	// Summarizer, if set, sums up what no longer fits the model's window.
+	Summarizer model.BaseChatModel
+
+	// PromptFunc, BeforeModel and CheckReply are the hooks PromptFunc, Before and
+	// Check of nodes.ModelConfig.
+	PromptFunc  func(context.Context, *S) (string, error)
+	BeforeModel func(context.Context, *S) error
+	CheckReply  func(ctx context.Context, s *S, reply *schema.Message) error
+	// AllowTool and AroundTool are the hooks Allow and Around of nodes.ToolboxConfig.
+	AllowTool  func(ctx context.Context, s *S, tool string) bool
+	AroundTool func(ctx context.Context, s *S, call nodes.Call, next nodes.ToolFunc) (nodes.Result, error)
+
+	// Finish is a closing node that runs after the model's answer. It may pause,
+	// fail or emit artifacts. If it adds a user message, the model is called again.
+	Finish func(context.Context, *S) error
+}
+
+// New compiles an agent. Its nodes are named model, tools and finish.
+func New[S any](cfg ConfigFor[S], opts ...graph.Option) (*graph.App[S], error) {
+	g := graph.New[S](cmp.Or(cfg.Name, "agent"))
+	entry, err := Add(g, "", cfg, graph.End)
+	if err != nil {
+		return nil, err
+	}
+	g.Edge(graph.Start, entry)
+	return compile(g, cfg.Limits.ModelCalls, opts)
+}
+
+// compile leaves the limit on model calls to be the one that ends a long turn.
+func compile[S any](g *graph.Graph[S], modelCalls int, opts []graph.Option) (*graph.App[S], error) {
+	steps := max(graph.DefaultStepLimit, 4*min(modelCalls, 1<<28))
+	return g.Compile(append([]graph.Option{graph.StepLimit(steps)}, opts...)...)
+}
+
+// Add adds an agent's nodes to a larger graph, with prefix before their names.
+// It returns the node to enter by. Once the agent has answered, next runs.
+func Add[S any](g *graph.Graph[S], prefix string, cfg ConfigFor[S], next graph.Node) (graph.Node, error) {
+	entry, tools, err := add(g, prefix, cfg, next)
+	if err == nil {
+		g.Edge(tools, entry)
+	}
+	return entry, err
+}
+
+// add leaves it to the caller what follows the tools.
+func add[S any](g *graph.Graph[S], prefix string, cfg ConfigFor[S], next graph.Node) (entry graph.Node, tools graph.Handle, err error) {
+	conversation, err := nodes.MessagesOf[S]()
+	if err != nil {
+		return entry, nil, err
+	}
+	cfg.Tools = slices.Clip(cfg.Tools)
+	if !cfg.NoQuestions {
+		cfg.Tools = append(cfg.Tools, askUser)
+	}
+	if cfg.Answer.tool != nil {
+		cfg.demandTypedAnswer(conversation)
+	}
+	toolbox, err := nodes.NewToolbox(nodes.ToolboxConfig[S]{
+		Tools: cfg.Tools, Toolsets: cfg.Toolsets, Allow: cfg.AllowTool, Around: cfg.AroundTool,
+	})
+	if err != nil {
+		return entry, nil, err
+	}
+	thinker, err := nodes.NewModel(nodes.ModelConfig[S]{
+		Model: cfg.Model, Options: cfg.Options, Tools: toolbox, Limits: cfg.Limits, Summarizer: cfg.Summarizer,
+		Prompt: cfg.Prompt, PromptFunc: cfg.PromptFunc, Before: cfg.BeforeModel, Check: cfg.CheckReply,
+	})
+	if err != nil {
+		return entry, nil, err
+	}
+	ifAnswered := func(from, then, otherwise graph.Node) {
+		g.Route(from, func(s *S) graph.Node {
+			if conversation(s).Answered() {
+				return then
+			}
+			return otherwise
+		}, then, otherwise)
+	}
+
+	entry = g.Node(prefix+"model", thinker.Run)
+	tools = toolbox.AddTo(g, prefix+"tools", entry)
+	if cfg.Finish != nil {
+		finish := g.Node(prefix+"finish", cfg.Finish)
+		ifAnswered(finish, next, entry)
+		next = finish
+	}
+	if next != graph.End {
+		ifAnswered(entry, next, graph.End)
+	}
+	return entry, tools, nil
+}
+
+// AskUser is the name of the built-in tool that pauses for the user's answer,
+// and of its pause.
+const AskUser = "ask_user"
+
+type question struct {
+	Question string `json:"question"`
+}
+
+var askUser = nodes.Func(AskUser, "Ask the user for something that you need and cannot find out, and wait for the answer.",
+	func(ctx context.Context, in question) (string, error) {
+		if in.Question == "" {
+			return "", fmt.Errorf("%s needs a question", AskUser)
+		}
+		return graph.Ask[string](ctx, AskUser, in.Question)
+	}, nodes.SafeToRepeat())
+
+// addParagraph extends a prompt.
+func addParagraph(prompt, more string) string {
+	if prompt == "" {
+		return more
+	}
+	return prompt + "\n\n" + more
+}

@@ -1,0 +1,136 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strings"
+
+	"github.com/cloudwego/eino/callbacks"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/cairn/cairn/graph"
+)
+
+// What the model is told of a call that has no result of its own.
+const (
+	outcomeUnknown = "The call was interrupted and its outcome is unknown: it may or may not have taken effect. " +
+		"Check before you repeat it."
+	withdrawn = "The call was withdrawn while it waited for an approval, an answer or its turn. It did not complete."
+)
+
+// attempt takes a call through the toolbox's hook to its tool. direct says that
+// the result is the agent's answer.
+func (b *Toolbox[S]) attempt(ctx context.Context, s *S, call Call) (result Result, direct bool, err error) {
+	defer survive(ctx, call, &err)
+	if b.cfg.Around == nil {
+		return b.dispatch(ctx, s, call, call.Arguments)
+	}
+	return b.around(ctx, s, call)
+}
+
+func (b *Toolbox[S]) around(ctx context.Context, s *S, call Call) (result Result, direct bool, err error) {
+	result, err = b.cfg.Around(ctx, s, call, func(ctx context.Context, changed Call) (result Result, err error) {
+		result, direct, err = b.dispatch(ctx, s, changed, call.Arguments)
+		return result, err
+	})
+	return result, direct, err
+}
+
+// survive turns a panic into an error for the model, and logs the stack.
+func survive(ctx context.Context, call Call, err *error) {
+	if r := recover(); r != nil {
+		slog.ErrorContext(ctx, "tool panicked", "tool", call.Name, "panic", r, "stack", string(debug.Stack()))
+		*err = fmt.Errorf("the tool crashed, perhaps after it took effect: %v", r)
+	}
+}
+
+// dispatch checks a call, has it approved and runs it. asked is the arguments
+// as the model gave them.
+func (b *Toolbox[S]) dispatch(ctx context.Context, s *S, call Call, asked string) (result Result, direct bool, err error) {
+	cutOff := graph.CutOff(ctx)
+	tool, err := b.resolve(ctx, s, call)
+	if err != nil {
+		if cutOff { // the earlier try may have got further
+			return Result{Text: outcomeUnknown, IsError: true}, false, nil
+		}
+		return Result{}, false, err
+	}
+	proposed := call.Arguments
+	if call, err = tool.approve(ctx, call, asked); err != nil {
+		return Result{}, false, err
+	}
+	if cutOff && !tool.repeatable {
+		return Result{Text: outcomeUnknown, IsError: true}, false, nil
+	}
+	result, err = tool.execute(ctx, s, call)
+	if call.Arguments == proposed {
+		return result, tool.direct, err
+	}
+	note := fmt.Sprintf("(The approver changed the arguments to %s.)\n", call.Arguments)
+	result.Text = note + result.Text
+	if err != nil {
+		err = fmt.Errorf("%s%w", note, err)
+	}
+	return result, false, err
+}
+
+// resolve finds a call's tool and checks its arguments.
+func (b *Toolbox[S]) resolve(ctx context.Context, s *S, call Call) (*Tool, error) {
+	tools, err := b.offered(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	tool := findTool(tools, call.Name)
+	if tool == nil {
+		names := make([]string, len(tools))
+		for i, tool := range tools {
+			names[i] = tool.Name()
+		}
+		return nil, fmt.Errorf("there is no tool %q; the tools are %q", call.Name, names)
+	}
+	if strings.HasPrefix(call.Arguments, brokenArguments) {
+		return nil, errors.New("the arguments are not a valid JSON object")
+	}
+	return tool, tool.schema.Check(call.Arguments)
+}
+
+var errTimeout = errors.New("the tool's time ran out")
+
+// execute runs the tool under its time limit, span and callbacks.
+func (t *Tool) execute(ctx context.Context, state any, call Call) (result Result, err error) {
+	ctx, span := startSpan(ctx, "execute_tool", call.Name, trace.SpanKindInternal)
+	ctx = callbacks.ReuseHandlers(ctx, t.runInfo)
+	if !t.ownCallbacks {
+		ctx = callbacks.OnStart(ctx, call.Arguments)
+	}
+	result, err = t.guarded(ctx, state, call)
+	fault := err
+	if graph.IsPause(err) {
+		fault = nil
+	}
+	if !t.ownCallbacks {
+		endCallbacks(ctx, result.Text, fault)
+	}
+	span.endTool(call, result, fault)
+	return result, err
+}
+
+func (t *Tool) guarded(ctx context.Context, state any, call Call) (result Result, err error) {
+	defer survive(ctx, call, &err)
+	if t.timeout <= 0 {
+		return t.run(ctx, state, call.Arguments)
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, t.timeout, errTimeout)
+	defer cancel()
+	result, err = t.run(limited, state, call.Arguments)
+	if err != nil && !graph.IsPause(err) && errors.Is(context.Cause(limited), errTimeout) {
+		if t.abandon != nil {
+			t.abandon(ctx)
+		}
+		return Result{Text: fmt.Sprintf("The tool did not answer within %v. %s", t.timeout, outcomeUnknown), IsError: true}, nil
+	}
+	return result, err
+}

@@ -1,0 +1,42 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/cloudwego/eino/schema"
+
+	"github.com/cairn/cairn/graph"
+)
+
+// Request is the argument of a tool that is an agent.
+type Request struct {
+	Request string `json:"request" jsonschema_description:"What the agent is to do, with all that it needs to know. It sees nothing else of this conversation."`
+}
+
+// AgentTool makes a tool of a graph whose state holds [Messages], under the
+// graph's name. Each call is a conversation of its own, whose steps are stored
+// in the caller's thread: its questions, approvals and progress reach the
+// client, and after a crash it goes on where it was. Its tokens do not stream.
+func AgentTool[S any](app *graph.App[S], description string, opts ...ToolOption) *Tool {
+	conversation, err := MessagesOf[S]()
+	t := Func(app.Name(), description, func(ctx context.Context, in Request) (string, error) {
+		s, err := graph.Call(ctx, "agent", app, func(s *S) { conversation(s).Add(schema.UserMessage(in.Request)) }, graph.Quietly())
+		if err == nil {
+			return conversation(s).LastText(), nil
+		}
+		if graph.IsPause(err) || ctx.Err() != nil {
+			return "", err
+		}
+		// The agent's failure is not its caller's, who may know another way.
+		slog.WarnContext(ctx, "delegated agent failed", "agent", app.Name(), "error", err)
+		if failure, ok := errors.AsType[*Failure](err); ok {
+			return "", fmt.Errorf("the agent failed: %s", failure.Reason)
+		}
+		return "", errors.New("the agent failed")
+	}, SafeToRepeat())
+	t.err, t.calls = errors.Join(t.err, err), graph.Calls(app)
+	return t.With(opts...)
+}

@@ -1,0 +1,291 @@
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/cloudwego/eino/components/model"
+	"github.com/cloudwego/eino/schema"
+
+	"github.com/cairn/cairn/graph"
+	"github.com/cairn/cairn/nodes/internal/stored"
+)
+
+// The defaults of [Limits].
+const (
+	DefaultModelCalls       = 25
+	DefaultWindowTokens     = 64_000
+	DefaultToolResultTokens = 10_000
+)
+
+// Limits bound what an agent spends. A turn starts at a user message. Zero
+// stands for the default.
+type Limits struct {
+	// ModelCalls is the most calls in one turn.
+	ModelCalls int
+	// TurnTokens ends a turn, before its next model call, once it has used this
+	// many input and output tokens. By default there is no such limit.
+	TurnTokens int
+	// WindowTokens is how much of the conversation the model sees, beside the
+	// prompt and the tools. The stored conversation stays whole.
+	WindowTokens int
+	// ToolResultTokens is how much of one tool result the model sees.
+	ToolResultTokens int
+}
+
+// ModelConfig describes a model node for a graph whose state is S. Only Model
+// is required.
+type ModelConfig[S any] struct {
+	Model   model.ToolCallingChatModel
+	Options []model.Option // for every call, such as the temperature
+	Tools   *Toolbox[S]
+	Limits  Limits
+
+	// Prompt is the system prompt. It is sent with every call and not stored.
+	Prompt string
+	// PromptFunc returns more of the system prompt, for one call.
+	PromptFunc func(context.Context, *S) (string, error)
+	// Summarizer, if set, sums up what no longer fits the window. Otherwise
+	// that is left out.
+	Summarizer model.BaseChatModel
+
+	// Before runs before each call, as a guardrail on input. It may change the
+	// conversation; if it adds an assistant message, that is the reply and the
+	// model is not called.
+	Before func(context.Context, *S) error
+	// Check is a guardrail on output. It sees each reply before anyone else, so
+	// no text streams until it has passed. It may edit the reply, return [Redo]
+	// or return another error, which ends the run and drops the reply.
+	Check func(ctx context.Context, s *S, reply *schema.Message) error
+
+	// Messages picks the conversation of a state that holds more than one.
+	Messages func(*S) *Messages
+}
+
+// Redo returns an error with which a guardrail has the model try again. The
+// model is shown its reply and the correction; neither is stored.
+func Redo(correction string) error { return redo(correction) }
+
+type redo string
+
+func (r redo) Error() string { return "the reply was sent back: " + string(r) }
+
+// Model is a node that adds a model's reply to the conversation. It never takes
+// an empty, refused or unfinished reply for an answer.
+type Model[S any] struct {
+	cfg    ModelConfig[S]
+	prompt *schema.Message
+	bound  atomic.Pointer[binding] // for the tools last offered
+}
+
+// NewModel returns a model node. Give its Run method to the graph.
+func NewModel[S any](cfg ModelConfig[S]) (m *Model[S], err error) {
+	if cfg.Model == nil {
+		return nil, errors.New("nodes: no model is set")
+	}
+	limits := &cfg.Limits
+	if min(limits.ModelCalls, limits.TurnTokens, limits.WindowTokens, limits.ToolResultTokens) < 0 {
+		return nil, fmt.Errorf("nodes: a limit is negative in %+v; leave it zero for the default", *limits)
+	}
+	limits.ModelCalls = cmp.Or(limits.ModelCalls, DefaultModelCalls)
+	limits.WindowTokens = cmp.Or(limits.WindowTokens, DefaultWindowTokens)
+	limits.ToolResultTokens = cmp.Or(limits.ToolResultTokens, DefaultToolResultTokens)
+	if cfg.Messages == nil {
+		if cfg.Messages, err = MessagesOf[S](); err != nil {
+			return nil, err
+		}
+	}
+	return &Model[S]{cfg: cfg, prompt: systemMessage(cfg.Prompt)}, nil
+}
+
+func systemMessage(prompt string) *schema.Message {
+	if prompt == "" {
+		return nil
+	}
+	return schema.SystemMessage(prompt)
+}
+
+// Run is the node's function.
+func (m *Model[S]) Run(ctx context.Context, s *S) error {
+	conversation := m.cfg.Messages(s)
+	// A tool's failure is raised here, a step after its result was stored, so
+	// that the failed turn leaves no call unanswered.
+	results := lastResults(conversation.entries())
+	for _, result := range results {
+		if f := result.Failure; f != nil {
+			return &Failure{Reason: f.Reason, Rejected: f.Rejected, Err: f.cause}
+		}
+	}
+	if answered, err := m.before(ctx, s, conversation); answered || err != nil {
+		return err
+	}
+	if reply := directReply(results); reply != nil {
+		reply.Spent = spentSoFar(conversation.entries())
+		err := m.accept(ctx, s, reply, true)
+		if _, again := errors.AsType[redo](err); !again {
+			return err
+		}
+	}
+	return m.ask(ctx, s, conversation.entries())
+}
+
+func (m *Model[S]) before(ctx context.Context, s *S, conversation *Messages) (answered bool, err error) {
+	if m.cfg.Before == nil {
+		return false, nil
+	}
+	was := conversation.last()
+	if err := m.cfg.Before(ctx, s); err != nil {
+		return false, err
+	}
+	last := conversation.last()
+	return last != was && last.record != nil && last.Role == schema.Assistant, nil
+}
+
+// directReply returns the answer that a round of tools gave, if they all did.
+func directReply(results []entry) *record {
+	if len(results) == 0 || slices.ContainsFunc(results, func(e entry) bool { return !e.Direct }) {
+		return nil
+	}
+	texts := make([]string, len(results))
+	for i, result := range results {
+		texts[i] = textOf(&result.Message)
+	}
+	return &record{Message: schema.Message{Role: schema.Assistant, Content: strings.Join(texts, "\n\n")}}
+}
+
+func spentSoFar(history []entry) spent {
+	for _, e := range slices.Backward(history) {
+		if e.Role == schema.User || e.Spent.Calls > 0 {
+			return e.Spent
+		}
+	}
+	return spent{}
+}
+
+// maxTries is how often in a row a reply may be empty or break off.
+const maxTries = 3
+
+// ask calls the model until it gives a reply that can be kept.
+func (m *Model[S]) ask(ctx context.Context, s *S, history []entry) error {
+	used := spentSoFar(history)
+	if err := m.cfg.Limits.allow(used); err != nil {
+		return err
+	}
+	bound, err := m.bind(ctx, s)
+	if err != nil {
+		return err
+	}
+	prompt, err := m.systemPrompt(ctx, s)
+	if err != nil {
+		return err
+	}
+	view := newWindow(history, m.cfg.Limits.WindowTokens, m.cfg.Limits.ToolResultTokens)
+	moved, err := view.newCut(ctx, m.cfg.Summarizer, &used)
+	if err != nil {
+		return err
+	}
+	input, streamed := view.messages(prompt), m.cfg.Check == nil && graph.Streaming(ctx)
+	for tries := 1; ; tries++ {
+		message, err := bound.call(ctx, input, m.cfg.Options, streamed)
+		used.Calls++
+		used.Tokens += charge(ctx, message, view.tokens)
+		if err == nil {
+			reply := &record{Message: stored.Copy(message), Spent: used, Cut: moved}
+			bound.tidy(&reply.Message)
+			if err = m.accept(ctx, s, reply, !streamed); err == nil {
+				return nil
+			}
+			if correction, ok := errors.AsType[redo](err); ok {
+				input, tries = append(slices.Clip(input), sendBack(&reply.Message, string(correction))...), 0
+			} else {
+				return err
+			}
+		} else if _, again := errors.AsType[*unfinished](err); !again || tries == maxTries || ctx.Err() != nil {
+			return err
+		}
+		if limit := m.cfg.Limits.allow(used); limit != nil {
+			limit.Err = err
+			return limit
+		}
+	}
+}
+
+func (l *Limits) allow(used spent) *Failure {
+	switch {
+	case used.Calls >= l.ModelCalls:
+		return &Failure{Reason: fmt.Sprintf("The agent did not finish within its limit of %d model calls.", l.ModelCalls)}
+	case l.TurnTokens > 0 && used.Tokens >= l.TurnTokens:
+		return &Failure{Reason: fmt.Sprintf("The agent did not finish within its budget of %d tokens.", l.TurnTokens)}
+	}
+	return nil
+}
+
+// accept checks a reply and adds it to the conversation.
+func (m *Model[S]) accept(ctx context.Context, s *S, reply *record, announce bool) error {
+	if m.cfg.Check != nil {
+		text := reply.Content
+		if err := m.cfg.Check(ctx, s, &reply.Message); err != nil {
+			return err
+		}
+		if reply.Content != text { // an adapter would replay the old text from these
+			reply.AssistantGenMultiContent = slices.DeleteFunc(reply.AssistantGenMultiContent,
+				func(p schema.MessageOutputPart) bool { return p.Type == schema.ChatMessagePartTypeText })
+		}
+		if reply.Message = stored.Copy(&reply.Message); isEmpty(&reply.Message) {
+			return errors.New("nodes: the guardrail left the reply empty; give it a text, or return an error")
+		}
+	}
+	if announce && reply.Content != "" && graph.Streaming(ctx) {
+		graph.Tokens(ctx)(reply.Content)
+	}
+	m.cfg.Messages(s).put(reply.seal())
+	return nil
+}
+
+// sendBack returns the messages that show a model its reply and what was wrong.
+func sendBack(reply *schema.Message, correction string) []*schema.Message {
+	messages := []*schema.Message{reply}
+	for _, call := range reply.ToolCalls {
+		messages = append(messages, schema.ToolMessage("Not run.", call.ID, schema.WithToolName(call.Function.Name)))
+	}
+	return append(messages, schema.UserMessage(cmp.Or(correction, "Try again.")))
+}
+
+func (m *Model[S]) systemPrompt(ctx context.Context, s *S) (*schema.Message, error) {
+	if m.cfg.PromptFunc == nil {
+		return m.prompt, nil
+	}
+	more, err := m.cfg.PromptFunc(ctx, s)
+	return systemMessage(strings.TrimSpace(m.cfg.Prompt + "\n\n" + more)), err
+}
+
+// bind returns the model with the tools that are on offer now.
+func (m *Model[S]) bind(ctx context.Context, s *S) (_ *binding, err error) {
+	var tools []*Tool
+	if m.cfg.Tools != nil {
+		if tools, err = m.cfg.Tools.offered(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	if last := m.bound.Load(); last != nil && slices.Equal(last.tools, tools) {
+		return last, nil
+	}
+	chat := m.cfg.Model
+	if len(tools) > 0 {
+		infos := make([]*schema.ToolInfo, len(tools))
+		for i, tool := range tools {
+			infos[i] = tool.info
+		}
+		if chat, err = chat.WithTools(infos); err != nil {
+			return nil, fmt.Errorf("the model does not take these tools: %w", err)
+		}
+	}
+	bound := newBinding(chat, tools)
+	m.bound.Store(bound)
+	return bound, nil
+}

@@ -1,0 +1,196 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/cloudwego/eino/schema"
+
+	"github.com/cairn/cairn/graph"
+	"github.com/cairn/cairn/nodes/internal/stored"
+)
+
+// Call is a model's request for a tool.
+type Call struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"` // a JSON object
+}
+
+// ToolFunc runs a call.
+type ToolFunc func(context.Context, Call) (Result, error)
+
+// ToolboxConfig describes the tools of a graph whose state is S.
+type ToolboxConfig[S any] struct {
+	Tools []*Tool
+	// Toolsets add tools that may change. Of two with one name, the first counts.
+	Toolsets []Toolset
+
+	// Allow chooses the tools for one model call. The model is not told of the
+	// others, and cannot call them.
+	Allow func(ctx context.Context, s *S, tool string) bool
+	// Around wraps every call. It may change the call before it is checked and
+	// approved, change the result, or answer without calling next. It must pass
+	// on the error of a call that pauses, and runs again when that call resumes.
+	Around func(ctx context.Context, s *S, call Call, next ToolFunc) (Result, error)
+
+	// Messages picks the conversation of a state that holds more than one.
+	Messages func(*S) *Messages
+}
+
+// Toolbox offers tools to a [Model] and runs the calls that it makes, each as a
+// task of its own. Every call gets exactly one result, whatever happens to it.
+type Toolbox[S any] struct{ cfg ToolboxConfig[S] }
+
+// NewToolbox checks the tools and returns their toolbox.
+func NewToolbox[S any](cfg ToolboxConfig[S]) (b *Toolbox[S], err error) {
+	for i, tool := range cfg.Tools {
+		if err := usable[S](tool); err != nil {
+			return nil, err
+		}
+		if findTool(cfg.Tools[:i], tool.Name()) != nil {
+			return nil, fmt.Errorf("nodes: two tools are named %q", tool.Name())
+		}
+	}
+	if slices.Contains(cfg.Toolsets, nil) {
+		return nil, errors.New("nodes: a toolset is nil")
+	}
+	if cfg.Messages == nil {
+		if cfg.Messages, err = MessagesOf[S](); err != nil {
+			return nil, err
+		}
+	}
+	cfg.Tools = slices.Clone(cfg.Tools)
+	return &Toolbox[S]{cfg}, nil
+}
+
+func usable[S any](tool *Tool) error {
+	switch {
+	case tool == nil || tool.info == nil:
+		return errors.New("nodes: a tool is nil or empty; make it with Func, StateFunc, RawTool or EinoTool")
+	case tool.state != nil && tool.state != reflect.TypeFor[S]():
+		return fmt.Errorf("nodes: tool %q takes the state %v, but the graph's is %v", tool.Name(), tool.state, reflect.TypeFor[S]())
+	}
+	return tool.err
+}
+
+func findTool(tools []*Tool, name string) *Tool {
+	for _, tool := range tools {
+		if tool.info.Name == name {
+			return tool
+		}
+	}
+	return nil
+}
+
+// offered returns the tools that the model may call now.
+func (b *Toolbox[S]) offered(ctx context.Context, s *S) ([]*Tool, error) {
+	if len(b.cfg.Toolsets) == 0 && b.cfg.Allow == nil {
+		return b.cfg.Tools, nil
+	}
+	tools := slices.Clone(b.cfg.Tools)
+	for _, set := range b.cfg.Toolsets {
+		more, err := set.Tools(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("listing tools: %w", err)
+		}
+		earlier := tools
+		for _, tool := range more {
+			if err := usable[S](tool); err != nil {
+				return nil, err
+			}
+			if findTool(earlier, tool.Name()) == nil {
+				tools = append(tools, tool)
+			}
+		}
+	}
+	if b.cfg.Allow != nil {
+		tools = slices.DeleteFunc(tools, func(t *Tool) bool { return !b.cfg.Allow(ctx, s, t.Name()) })
+	}
+	return tools, nil
+}
+
+// AddTo adds the worker that runs the calls of the message that from has added.
+// When that message calls no tool, the worker does not run.
+func (b *Toolbox[S]) AddTo(g *graph.Graph[S], name string, from graph.Handle, opts ...graph.NodeOption) graph.WorkerNode[Call] {
+	opts = append(slices.Clip(opts), graph.OnAbandon(b.abandon))
+	for _, tool := range b.cfg.Tools {
+		if tool.calls != nil {
+			opts = append(opts, tool.calls)
+		}
+	}
+	worker := graph.Worker(g, name, b.run, opts...)
+	graph.Fan(g, from, worker, b.calls)
+	return worker
+}
+
+// calls returns the calls of the conversation's last message.
+func (b *Toolbox[S]) calls(s *S) []Call {
+	last := b.cfg.Messages(s).last()
+	if last.record == nil || len(last.ToolCalls) == 0 {
+		return nil
+	}
+	calls := make([]Call, len(last.ToolCalls))
+	for i := range calls {
+		call := &last.ToolCalls[i]
+		calls[i] = Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments}
+	}
+	return calls
+}
+
+// run is the worker's function.
+func (b *Toolbox[S]) run(ctx context.Context, s *S, call Call) error {
+	result, direct, err := b.attempt(ctx, s, call)
+	var failed *failure
+	if err != nil {
+		if graph.IsPause(err) || ctx.Err() != nil {
+			return err // the call stays pending
+		}
+		result = Result{Text: "Error: " + err.Error(), IsError: true}
+		if f, ok := errors.AsType[*Failure](err); ok {
+			result.Text = "Error: " + f.Reason
+			failed = &failure{Reason: stored.Text(f.Reason), Rejected: f.Rejected, cause: f.Err}
+		}
+	}
+	r := resultRecord(call, result)
+	r.Direct, r.Failure = direct && !result.IsError, failed
+	b.cfg.Messages(s).put(r.seal())
+	return nil
+}
+
+// abandon answers a call that will never run to its end.
+func (b *Toolbox[S]) abandon(ctx context.Context, s *S, call Call) error {
+	text := withdrawn
+	if graph.CutOff(ctx) {
+		text = outcomeUnknown
+	}
+	b.cfg.Messages(s).put(resultRecord(call, Result{Text: text, IsError: true}).seal())
+	tool := findTool(b.cfg.Tools, call.Name)
+	if tool == nil {
+		offered, _ := b.offered(ctx, s) // the result above must be kept in any case
+		tool = findTool(offered, call.Name)
+	}
+	if tool != nil && tool.abandon != nil {
+		var panicked error
+		defer survive(ctx, call, &panicked)
+		tool.abandon(ctx)
+	}
+	return nil
+}
+
+func resultRecord(call Call, result Result) *record {
+	r := &record{IsError: result.IsError}
+	r.Message = schema.Message{Role: schema.Tool, ToolCallID: call.ID, ToolName: call.Name, Content: stored.Text(result.Text)}
+	if isBlank(r.Content) {
+		r.Content = "(no text)" // Claude and OpenAI refuse an empty result
+	}
+	if len(result.Parts) > 0 {
+		// Adapters send the parts in place of the content.
+		r.UserInputMultiContent = append([]schema.MessageInputPart{{Type: schema.ChatMessagePartTypeText, Text: r.Content}}, result.Parts...)
+		r.Message = stored.Copy(&r.Message)
+	}
+	return r
+}

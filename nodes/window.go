@@ -1,0 +1,208 @@
+package nodes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cloudwego/eino/schema"
+)
+
+// Tokens are estimated from sizes, since every model counts differently. Three
+// bytes a token errs on the safe side for prose and is close for JSON.
+const (
+	bytesPerToken    = 3
+	tokensPerMessage = 4
+	tokensPerPart    = 1500 // an image, a sound or a file
+)
+
+func estimate(m *schema.Message) int {
+	size, parts := len(m.Content)+len(m.ReasoningContent), 0
+	for i := range m.ToolCalls {
+		size += len(m.ToolCalls[i].Function.Name) + len(m.ToolCalls[i].Function.Arguments)
+	}
+	for i := range m.UserInputMultiContent {
+		if part := &m.UserInputMultiContent[i]; part.Type == schema.ChatMessagePartTypeText {
+			size += len(part.Text)
+		} else {
+			parts++
+		}
+	}
+	return tokensPerMessage + size/bytesPerToken + parts*tokensPerPart
+}
+
+// A cut says where the model's view of a conversation starts. It is kept with
+// the reply for which it was made and holds until the view outgrows its budget
+// again, so that providers can cache the prompt in between.
+type cut struct {
+	From    string `json:"from"`             // the ID of the first message kept
+	Summary string `json:"summary,omitzero"` // of what came before
+}
+
+// A window is the part of a history that a model sees.
+type window struct {
+	history   []entry
+	start     int
+	summary   string
+	tokens    int
+	budget    int
+	maxResult int // tokens of one tool result
+	// dropped is what left the view just now, which calls for a new cut.
+	dropped []entry
+}
+
+// newWindow fits history to a budget. It reads back only as far as the last
+// cut, so its cost does not grow with the conversation.
+func newWindow(history []entry, budget, maxResult int) window {
+	w := window{history: history, start: len(history), budget: budget, maxResult: maxResult}
+	if results := len(lastResults(history)); results > 0 {
+		// The last round stays whatever its size, so its results share the room.
+		w.maxResult = min(maxResult, max(budget/2/results, 1))
+	}
+	var last *cut
+	for w.start > 0 && w.tokens <= 2*budget {
+		w.start--
+		e := history[w.start]
+		w.tokens += w.cost(e)
+		if last == nil && e.Cut != nil {
+			last, w.summary = e.Cut, e.Cut.Summary
+		}
+		if last != nil && e.ID == last.From {
+			break
+		}
+	}
+	fixed := len(w.summary) / bytesPerToken
+	if opener := w.opener(); opener.record != nil {
+		fixed += opener.tokens
+	}
+	if w.tokens+fixed > budget {
+		w.shrink(budget * 3 / 4) // the rest is room to grow, and for a summary
+	}
+	return w
+}
+
+func (w *window) cost(e entry) int {
+	if e.Role == schema.Tool && e.tokens > w.maxResult {
+		return w.maxResult + tokensPerMessage + len(e.UserInputMultiContent)*tokensPerPart
+	}
+	return e.tokens
+}
+
+// shrink drops whole turns until the rest fits, and then whole rounds of the
+// last turn. It never parts a call from its results.
+func (w *window) shrink(target int) {
+	from, tokens, turn := w.start, w.tokens, turnStart(w.history)
+	for i := from; i < len(w.history); i++ {
+		e := w.history[i]
+		if i == turn || i == from && i > turn && turn >= 0 {
+			target -= w.history[turn].tokens // the turn's question stays in view
+		}
+		if e.Role == schema.User || e.Role == schema.Assistant && i > turn {
+			w.start, w.tokens = i, tokens
+			if tokens <= target || i == turn && tokens <= target+e.tokens {
+				break
+			}
+		}
+		tokens -= w.cost(e)
+	}
+	w.dropped = w.history[from:w.start]
+}
+
+// opener returns the user message whose turn the window starts inside, if any.
+func (w *window) opener() entry {
+	if w.start < len(w.history) {
+		if i := turnStart(w.history[:w.start+1]); i >= 0 && i < w.start {
+			return w.history[i]
+		}
+	}
+	return entry{}
+}
+
+// messages returns what to send to the model. It shares the stored messages.
+func (w *window) messages(prompt *schema.Message) []*schema.Message {
+	kept := w.history[w.start:]
+	out := make([]*schema.Message, 0, len(kept)+2)
+	if prompt != nil {
+		out = append(out, prompt)
+	}
+	for i := 0; i < len(w.history) && w.history[i].Role == schema.System; i++ {
+		out = append(out, &w.history[i].Message)
+		kept = w.history[max(w.start, i+1):]
+	}
+	if w.summary != "" {
+		out = append(out, schema.UserMessage("Summary of the conversation so far:\n"+w.summary))
+	}
+	if opener := w.opener(); opener.record != nil {
+		out = append(out, &opener.Message)
+	} else if len(kept) == 0 || kept[0].Role != schema.User {
+		out = append(out, schema.UserMessage("(The conversation begins.)")) // Claude wants the user first
+	}
+	for len(kept) > 0 {
+		e, n := kept[0], 1
+		for n < len(kept) && kept[n].Role == schema.Tool {
+			n++
+		}
+		if e.Role != schema.Tool {
+			out = w.appendResults(append(out, &e.Message), e.ToolCalls, kept[1:n])
+		}
+		kept = kept[n:]
+	}
+	return out
+}
+
+// appendResults appends exactly one result for each call. The tool node leaves
+// it so, but a history that was edited or imported may not.
+func (w *window) appendResults(out []*schema.Message, calls []schema.ToolCall, results []entry) []*schema.Message {
+	for i := range calls {
+		call, at := &calls[i], i
+		if at >= len(results) || results[at].ToolCallID != call.ID {
+			at = slices.IndexFunc(results, func(e entry) bool { return e.ToolCallID == call.ID })
+		}
+		if at < 0 {
+			out = append(out, schema.ToolMessage(outcomeUnknown, call.ID, schema.WithToolName(call.Function.Name)))
+			continue
+		}
+		result := &results[at].Message
+		if results[at].tokens > w.maxResult || result.ToolName == "" {
+			result = shorten(*result, w.maxResult*bytesPerToken)
+			result.ToolName = call.Function.Name
+		}
+		out = append(out, result)
+	}
+	return out
+}
+
+func shorten(m schema.Message, limit int) *schema.Message {
+	m.Content = clip(m.Content, limit)
+	m.UserInputMultiContent = slices.Clone(m.UserInputMultiContent)
+	for i := range m.UserInputMultiContent {
+		m.UserInputMultiContent[i].Text = clip(m.UserInputMultiContent[i].Text, limit)
+	}
+	return &m
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head := strings.ToValidUTF8(text[:limit], "")
+	return fmt.Sprintf("%s\n[Cut off: these are the first %d of %d bytes.]", head, len(head), len(text))
+}
+
+// turnStart returns the index of the last user message, or -1.
+func turnStart(history []entry) int {
+	i := len(history) - 1
+	for i >= 0 && history[i].Role != schema.User {
+		i--
+	}
+	return i
+}
+
+// lastResults returns the tool results with which history ends.
+func lastResults(history []entry) []entry {
+	i := len(history)
+	for i > 0 && history[i-1].Role == schema.Tool {
+		i--
+	}
+	return history[i:]
+}
