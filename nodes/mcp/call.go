@@ -122,7 +122,7 @@ func (c *client) request(ctx context.Context, s *session, t *tool, arguments jso
 	token := rand.Text()
 	current := &call{progress: func(text string) {
 		timer.Reset(c.server.Timeout)
-		c.log.DebugContext(ctx, "progress", "text", text)
+		nodes.Progress(ctx, text)
 	}}
 	c.progress.Store(token, current)
 	defer func() {

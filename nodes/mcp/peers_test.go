@@ -94,6 +94,7 @@ func TestEverything(t *testing.T) {
 	require.Contains(t, call(t, set, "all__get-sum", `{"a":2,"b":40}`).Text, "42")
 	require.Equal(t, "image/png", call(t, set, "all__get-tiny-image", "{}").Parts[0].Image.MIMEType)
 	require.Contains(t, call(t, set, "all__get-resource-links", `{"count":1}`).Text, "demo://resource/")
+	require.Equal(t, "all: 1 of 100", firstProgress(t, set, "all__trigger-long-running-operation", `{"duration":10,"steps":100}`))
 
 	var weather, env map[string]any
 	require.NoError(t, json.Unmarshal([]byte(call(t, set, "all__get-structured-content", `{"location":"Chicago"}`).Text), &weather))
