@@ -33,15 +33,15 @@ func NeedsApproval(approval Approval) ToolOption {
 }
 
 // ApprovalFor decides from a call's arguments what approval it needs; nil is
-// none.
-func ApprovalFor[In any](rule func(context.Context, In) *Approval) ToolOption {
+// none. If the rule fails, the call does not run and the model is told why.
+func ApprovalFor[In any](rule func(context.Context, In) (*Approval, error)) ToolOption {
 	return func(t *Tool) {
 		t.approval = func(ctx context.Context, args string) (*Approval, error) {
 			in, err := decodeArguments[In](args)
 			if err != nil {
 				return nil, err
 			}
-			return rule(ctx, in), nil
+			return rule(ctx, in)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func (t *Tool) approve(ctx context.Context, call Call, asked string) (Call, erro
 
 func (t *Tool) needs(ctx context.Context, call Call) (*Approval, error) {
 	if t.approval == nil {
-		return nil, nil //nolint:nilnil // no approval is needed
+		return nil, nil
 	}
 	return t.approval(ctx, call.Arguments)
 }

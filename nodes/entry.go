@@ -53,7 +53,7 @@ type failure struct {
 	cause    error
 }
 
-func newID() string { return strconv.FormatUint(rand.Uint64(), 36) } //nolint:gosec // unique within a thread, and no secret
+func newID() string { return strconv.FormatUint(rand.Uint64(), 36) }
 
 // seal finishes a record that nothing else refers to.
 func (r *record) seal() entry {

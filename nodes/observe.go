@@ -135,6 +135,6 @@ func conventional(messages ...*schema.Message) string {
 			rendered[i]["finish_reason"] = m.ResponseMeta.FinishReason
 		}
 	}
-	data, _ := json.Marshal(rendered) //nolint:errchkjson // strings only
+	data, _ := json.Marshal(rendered)
 	return string(data)
 }

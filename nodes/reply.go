@@ -191,7 +191,7 @@ func (b *binding) tidy(reply *schema.Message) {
 		case args[0] == '{' && json.Valid([]byte(args)):
 			call.Function.Arguments = args
 		default:
-			quoted, _ := json.Marshal(args) //nolint:errchkjson // a string
+			quoted, _ := json.Marshal(args)
 			call.Function.Arguments = brokenArguments + string(quoted) + "}"
 		}
 	}

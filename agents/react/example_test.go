@@ -94,11 +94,11 @@ func Example_approval() {
 		return "paid", nil
 	}
 	refund := nodes.Func("refund", "Refund an order.", pay,
-		nodes.ApprovalFor(func(_ context.Context, in Refund) *nodes.Approval {
+		nodes.ApprovalFor(func(_ context.Context, in Refund) (*nodes.Approval, error) {
 			if in.Cents <= 10_000 {
-				return nil
+				return nil, nil
 			}
-			return &nodes.Approval{Role: "supervisor", Within: 24 * time.Hour}
+			return &nodes.Approval{Role: "supervisor", Within: 24 * time.Hour}, nil
 		}))
 
 	thread := must(react.New(react.Config{Model: model, Tools: []*nodes.Tool{refund}})).Thread(memstore.New(), "chat-1")

@@ -70,15 +70,19 @@ func (c *Conn) Send(ctx context.Context, request *a2a.SendMessageRequest, observ
 // prepare reports whether the message is safe to send twice, and makes it so
 // where the agent allows.
 func (c *Conn) prepare(message *a2a.Message) bool {
-	extensions := c.Card.Capabilities.Extensions
-	i := slices.IndexFunc(extensions, func(e a2a.AgentExtension) bool { return e.URI == SafeRetry })
-	if i < 0 {
-		return false
-	}
-	if message.ContextID == "" && message.TaskID == "" && extensions[i].Params[ClientContexts] == true {
+	if message.ContextID == "" && message.TaskID == "" && c.TakesContexts() {
 		message.ContextID = a2a.NewContextID()
 	}
-	return message.ContextID != "" || message.TaskID != ""
+	return (message.ContextID != "" || message.TaskID != "") &&
+		slices.ContainsFunc(c.Card.Capabilities.Extensions, func(e a2a.AgentExtension) bool { return e.URI == SafeRetry })
+}
+
+// TakesContexts reports whether a conversation's first message is safe to send
+// twice when it carries a context ID of the client's making.
+func (c *Conn) TakesContexts() bool {
+	return slices.ContainsFunc(c.Card.Capabilities.Extensions, func(e a2a.AgentExtension) bool {
+		return e.URI == SafeRetry && e.Params[ClientContexts] == true
+	})
 }
 
 // Follow watches a task until done says so or the task ends, and returns it.
