@@ -69,7 +69,7 @@ func (t *Tool) approve(ctx context.Context, call Call, asked string) (Call, erro
 			return call, err
 		}
 		// A decision stands even if the rule would no longer ask for one.
-		if _, _, decided := graph.Answered[Decision](ctx, name); !decided && fault == nil && satisfied(need, editor) {
+		if _, _, decided := graph.Answered[struct{}](ctx, name); !decided && fault == nil && satisfied(need, editor) {
 			return call, nil
 		}
 		need = cmp.Or(need, editor, &Approval{})

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"errors"
 	"math/rand/v2"
 	"strconv"
 
@@ -35,7 +34,8 @@ type record struct {
 	Spent spent `json:"spent,omitzero"`
 	Cut   *cut  `json:"cut,omitzero"`
 
-	tokens int // estimated
+	tokens int  // estimated
+	blank  bool // it has nothing that a provider would take
 }
 
 // spent is what a turn has used so far. Each reply carries the running total,
@@ -60,8 +60,19 @@ func (r *record) seal() entry {
 	if r.ID == "" {
 		r.ID = newID()
 	}
-	r.tokens = estimate(&r.Message)
+	r.tokens, r.blank = estimate(&r.Message), isEmpty(&r.Message)
 	return entry{r}
+}
+
+// noText stands in for an empty message or result, which providers refuse.
+const noText = "(no text)"
+
+// forModel returns the message, which must not be changed, as a model gets it.
+func (e entry) forModel() *schema.Message {
+	if !e.blank {
+		return &e.Message
+	}
+	return &schema.Message{Role: e.Role, Content: noText, ToolCallID: e.ToolCallID, ToolName: e.ToolName}
 }
 
 func (e entry) export() Message {
@@ -70,15 +81,43 @@ func (e entry) export() Message {
 
 func (e entry) Clone() entry { return e }
 
+// compactFormat starts an entry in the compact form. Any other is JSON.
+const compactFormat = 1
+
+func (e entry) MarshalBinary() ([]byte, error) {
+	if e.record == nil || e.Failure != nil || e.Cut != nil || !stored.Simple(&e.Message) {
+		return e.MarshalJSON()
+	}
+	c := stored.Writing(append(make([]byte, 0, 128+e.tokens*bytesPerToken), compactFormat))
+	c.Bool(e.IsError)
+	c.Bool(e.Direct)
+	e.compact(&c)
+	return c.Bytes(), nil
+}
+
+func (e *entry) UnmarshalBinary(data []byte) error {
+	if len(data) == 0 || data[0] != compactFormat {
+		return e.UnmarshalJSON(data)
+	}
+	c := stored.Reading(data[1:])
+	r := &record{IsError: c.Bool(false), Direct: c.Bool(false)}
+	r.compact(&c)
+	*e = r.seal()
+	return c.Err()
+}
+
+func (r *record) compact(c *stored.Compact) {
+	c.Strings(&r.ID)
+	c.Ints(&r.Spent.Calls, &r.Spent.Tokens)
+	c.Message(&r.Message)
+}
+
 func (e entry) MarshalJSON() ([]byte, error) { return stored.Marshal(e.record) }
 
 func (e *entry) UnmarshalJSON(data []byte) error {
 	var r *record
 	if err := stored.Unmarshal(data, &r); err != nil || r == nil { // a removal is logged with null
 		return err
-	}
-	if r.Role == "" {
-		return errors.New(`a message needs a "role": system, user, assistant or tool`)
 	}
 	*e = r.seal()
 	return nil

@@ -123,8 +123,13 @@ func (m *Messages) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &entries); err != nil {
 		return err
 	}
-	if i := slices.Index(entries, entry{}); i >= 0 {
-		return fmt.Errorf("message %d is null", i)
+	for i, e := range entries {
+		if e.record == nil || !slices.Contains([]schema.RoleType{schema.System, schema.User, schema.Assistant, schema.Tool}, e.Role) {
+			return fmt.Errorf(`message %d needs a "role": system, user, assistant or tool`, i+1)
+		}
+		if e.blank {
+			return fmt.Errorf(`message %d needs a "content"`, i+1)
+		}
 	}
 	m.Clear()
 	for _, e := range entries {
@@ -181,6 +186,16 @@ func textOf(m *schema.Message) string {
 		text.WriteString(m.AssistantGenMultiContent[i].Text)
 	}
 	return text.String()
+}
+
+// isEmpty reports whether a message has no text, no media and no tool call.
+func isEmpty(m *schema.Message) bool {
+	return len(m.ToolCalls) == 0 && isBlank(textOf(m)) &&
+		len(m.MultiContent) == 0 && //nolint:staticcheck // deprecated, but callers may still set it
+		!slices.ContainsFunc(m.UserInputMultiContent, func(p schema.MessageInputPart) bool { return p.Type != schema.ChatMessagePartTypeText }) &&
+		!slices.ContainsFunc(m.AssistantGenMultiContent, func(p schema.MessageOutputPart) bool {
+			return p.Image != nil || p.Audio != nil || p.Video != nil
+		})
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

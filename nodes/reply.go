@@ -147,13 +147,6 @@ func judge(reply *schema.Message) error {
 	return nil
 }
 
-func isEmpty(reply *schema.Message) bool {
-	return len(reply.ToolCalls) == 0 && isBlank(textOf(reply)) &&
-		!slices.ContainsFunc(reply.AssistantGenMultiContent, func(p schema.MessageOutputPart) bool {
-			return p.Image != nil || p.Audio != nil || p.Video != nil
-		})
-}
-
 // charge reports a call's tokens and returns their sum, which it estimates if
 // the model does not tell.
 func charge(ctx context.Context, reply *schema.Message, inputEstimate int) int {

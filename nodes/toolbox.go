@@ -185,7 +185,7 @@ func resultRecord(call Call, result Result) *record {
 	r := &record{IsError: result.IsError}
 	r.Message = schema.Message{Role: schema.Tool, ToolCallID: call.ID, ToolName: call.Name, Content: stored.Text(result.Text)}
 	if isBlank(r.Content) {
-		r.Content = "(no text)" // Claude and OpenAI refuse an empty result
+		r.Content = noText
 	}
 	if len(result.Parts) > 0 {
 		// Adapters send the parts in place of the content.

@@ -126,14 +126,14 @@ func (w *window) messages(prompt *schema.Message) []*schema.Message {
 		out = append(out, prompt)
 	}
 	for i := 0; i < len(w.history) && w.history[i].Role == schema.System; i++ {
-		out = append(out, &w.history[i].Message)
+		out = append(out, w.history[i].forModel())
 		kept = w.history[max(w.start, i+1):]
 	}
 	if w.summary != "" {
 		out = append(out, schema.UserMessage("Summary of the conversation so far:\n"+w.summary))
 	}
 	if opener := w.opener(); opener.record != nil {
-		out = append(out, &opener.Message)
+		out = append(out, opener.forModel())
 	} else if len(kept) == 0 || kept[0].Role != schema.User {
 		out = append(out, schema.UserMessage("(The conversation begins.)")) // Claude wants the user first
 	}
@@ -143,7 +143,7 @@ func (w *window) messages(prompt *schema.Message) []*schema.Message {
 			n++
 		}
 		if e.Role != schema.Tool {
-			out = w.appendResults(append(out, &e.Message), e.ToolCalls, kept[1:n])
+			out = w.appendResults(append(out, e.forModel()), e.ToolCalls, kept[1:n])
 		}
 		kept = kept[n:]
 	}
@@ -162,7 +162,7 @@ func (w *window) appendResults(out []*schema.Message, calls []schema.ToolCall, r
 			out = append(out, schema.ToolMessage(outcomeUnknown, call.ID, schema.WithToolName(call.Function.Name)))
 			continue
 		}
-		result := &results[at].Message
+		result := results[at].forModel()
 		if results[at].tokens > w.maxResult || result.ToolName == "" {
 			result = shorten(*result, w.maxResult*bytesPerToken)
 			result.ToolName = call.Function.Name

@@ -39,7 +39,7 @@ func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, exact)
 // run sees the same message before and after a restart. A message that cannot
 // be encoded is copied shallowly, and Marshal reports the fault.
 func Copy(m *schema.Message) schema.Message {
-	if !simple(m) {
+	if !Simple(m) {
 		var c schema.Message
 		if data, err := Marshal(m); err == nil && Unmarshal(data, &c) == nil {
 			return c
@@ -67,8 +67,8 @@ func Text(s string) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
-// simple reports whether m holds only valid text, tool calls and token counts.
-func simple(m *schema.Message) bool {
+// Simple reports whether m holds only valid text, tool calls and token counts.
+func Simple(m *schema.Message) bool {
 	for i := range m.ToolCalls {
 		if call := &m.ToolCalls[i]; call.Extra != nil || !utf8.ValidString(call.Function.Arguments) {
 			return false

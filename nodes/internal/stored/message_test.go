@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -77,5 +79,63 @@ func TestWhatCannotBeStoredIsAnError(t *testing.T) {
 	for fault, extra := range map[string]map[string]any{"func()": {"f": func() {}}, "contains itself": loop} {
 		_, err := Marshal(new(Copy(&schema.Message{Extra: extra})))
 		require.ErrorContains(t, err, fault)
+	}
+}
+
+// fill sets every field that it reaches through v to a value of its own. In
+// each message it also sets the fields that are not simple, if wanted by name.
+func fill(v reflect.Value, n *int, also string) {
+	*n++
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(fmt.Sprint("é", *n))
+	case reflect.Int:
+		v.SetInt(int64(-*n))
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), n, also)
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		if v.Type().Elem() == reflect.TypeFor[schema.ToolCall]() {
+			fill(v.Index(0), n, also)
+		}
+	case reflect.Map:
+		v.Set(reflect.ValueOf(map[string]any{"k": "v"}))
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.Name == also || !slices.Contains(notSimple, field.Name) {
+				fill(value, n, also)
+			}
+		}
+	default:
+		panic("Eino's message has gained a field of type " + v.Type().String())
+	}
+}
+
+var notSimple = []string{"Extra", "MultiContent", "UserInputMultiContent", "AssistantGenMultiContent", "LogProbs"}
+
+// This fails when Eino adds a field that the compact form would lose.
+func TestCompactFormHoldsEveryFieldOfASimpleMessage(t *testing.T) {
+	for _, field := range notSimple {
+		var m schema.Message
+		fill(reflect.ValueOf(&m).Elem(), new(0), field)
+		require.False(t, Simple(&m), field)
+	}
+	var m schema.Message
+	fill(reflect.ValueOf(&m).Elem(), new(0), "")
+	require.True(t, Simple(&m))
+	require.Equal(t, &m, roundTrip(t, &m))
+
+	out := Writing(nil)
+	out.Message(&m)
+	for cut := range len(out.Bytes()) + 1 {
+		var back schema.Message
+		in := Reading(out.Bytes()[:cut])
+		if in.Message(&back); cut < len(out.Bytes()) {
+			require.Error(t, in.Err())
+		} else {
+			require.NoError(t, in.Err())
+			require.Equal(t, m, back)
+		}
 	}
 }
