@@ -3,6 +3,8 @@ package checkpoint_test
 import (
 	"fmt"
 	"path/filepath"
+	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,29 @@ import (
 	"github.com/cairn/cairn/checkpoint/redisstore"
 	"github.com/cairn/cairn/internal/redistest"
 )
+
+// onEveryStore runs a benchmark on an empty store of each kind. The server is
+// nil for all but Redis.
+func onEveryStore(b *testing.B, run func(*testing.B, checkpoint.Store, *redistest.Server)) {
+	b.Helper()
+	for _, kind := range []string{"memory", "file", "redis"} {
+		b.Run(kind, func(b *testing.B) {
+			var server *redistest.Server
+			var err error
+			store := memstore.New()
+			switch kind {
+			case "file":
+				store, err = filestore.Open(filepath.Join(b.TempDir(), "data.db"))
+			case "redis":
+				server = redistest.Start(b, "appendonly no")
+				store, err = redisstore.Open(b.Context(), server.URL)
+			}
+			require.NoError(b, err)
+			defer store.Close()
+			run(b, store, server)
+		})
+	}
+}
 
 func BenchmarkHundredCommitsInMemory(b *testing.B) {
 	ctx := b.Context()
@@ -34,28 +59,19 @@ func BenchmarkHundredCommitsInMemory(b *testing.B) {
 
 // BenchmarkPage lists 50 cells, with the total of those above a rank.
 func BenchmarkPage(b *testing.B) {
-	stores := map[string]func(*testing.B) (checkpoint.Store, error){
-		"memory": func(*testing.B) (checkpoint.Store, error) { return memstore.New(), nil },
-		"file":   func(b *testing.B) (checkpoint.Store, error) { return filestore.Open(filepath.Join(b.TempDir(), "db")) },
-		"redis": func(b *testing.B) (checkpoint.Store, error) {
-			return redisstore.Open(b.Context(), redistest.Start(b, "appendonly no").URL)
-		},
-	}
 	const epoch, apart = 1_800_000_000_000_000, 277 // microseconds
-	for name, open := range stores {
+	onEveryStore(b, func(b *testing.B, store checkpoint.Store, _ *redistest.Server) {
+		var filled int64
 		for _, size := range []int64{1000, 1_000_000} {
-			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
-				store, err := open(b)
-				require.NoError(b, err)
-				defer store.Close()
-				for from := int64(0); from < size; from += 1000 {
-					cells := make([]checkpoint.Cell, 1000)
-					for i := range cells {
-						cells[i] = checkpoint.Cell{Name: fmt.Sprint(i), Value: make([]byte, 100), Indexes: []string{"all"}, Rank: epoch + (from+int64(i))*apart}
-					}
-					_, err := store.Post(b.Context(), checkpoint.Key{Context: fmt.Sprint(from)}, &checkpoint.Post{Cells: cells})
-					require.NoError(b, err)
+			for ; filled < size; filled += 1000 {
+				cells := make([]checkpoint.Cell, 1000)
+				for i := range cells {
+					cells[i] = checkpoint.Cell{Name: fmt.Sprint(i), Value: make([]byte, 100), Indexes: []string{"all"}, Rank: epoch + (filled+int64(i))*apart}
 				}
+				_, err := store.Post(b.Context(), checkpoint.Key{Context: fmt.Sprint(filled)}, &checkpoint.Post{Cells: cells})
+				require.NoError(b, err)
+			}
+			b.Run(fmt.Sprint(size), func(b *testing.B) {
 				for b.Loop() {
 					page, err := store.List(b.Context(), checkpoint.Query{Indexes: []string{"all"}, MinRank: epoch + size/2*apart, Limit: 50})
 					if err != nil || int64(page.Total) != size/2 {
@@ -64,5 +80,61 @@ func BenchmarkPage(b *testing.B) {
 				}
 			})
 		}
+	})
+}
+
+// BenchmarkTurn has the shape of a new conversation with one tool call: a post
+// and four appends, from 32 callers on two processors.
+func BenchmarkTurn(b *testing.B) { onEveryStore(b, turns) }
+
+func turns(b *testing.B, store checkpoint.Store, server *redistest.Server) {
+	data := make([]byte, 300)
+	var count atomic.Int64
+	turn := func() error {
+		n := count.Add(1)
+		key := checkpoint.Key{Owner: "local", Agent: "currency", Context: fmt.Sprintf("%036d", n)}
+		task := func(status string) []checkpoint.Cell {
+			indexes := []string{"currency/" + status, "local/currency/" + status, "local/currency/" + key.Context + status}
+			return []checkpoint.Cell{{Name: "t/0123456789abcdef", Value: data, Rank: time.Now().UnixMicro(), Indexes: indexes}}
+		}
+		posted, err := store.Post(b.Context(), key, &checkpoint.Post{Data: data, Once: key.Context, Answer: key.Context, Cells: task("submitted"), Acquire: time.Minute})
+		commits := []checkpoint.Commit{{Cells: task("working"), Ack: []int64{posted.Number}}, {}, {}, {Cells: task("completed"), Release: true}}
+		for i := 0; i < len(commits) && err == nil; i++ {
+			commits[i].Records = []checkpoint.Record{{Data: data}, {Data: data[:100]}}
+			_, err = store.Append(b.Context(), posted.Lease, checkpoint.Position(2*i), &commits[i])
+		}
+		return err
+	}
+	if server != nil {
+		defer reportCPU(b, server)()
+	}
+	b.SetParallelism(16)
+	b.ReportAllocs()
+	b.ResetTimer()
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			if err := turn(); err != nil {
+				b.Error(err)
+			}
+		}
+	})
+}
+
+// reportCPU reports the processor time that Redis spends from now on, which
+// other load on the machine changes little.
+func reportCPU(b *testing.B, server *redistest.Server) (report func()) {
+	b.Helper()
+	used := func() (seconds float64) {
+		info := server.Client.InfoMap(b.Context(), "cpu")
+		for _, name := range []string{"used_cpu_user", "used_cpu_sys"} {
+			part, err := strconv.ParseFloat(info.Item("CPU", name), 64)
+			require.NoError(b, err)
+			seconds += part
+		}
+		return seconds
+	}
+	before := used()
+	return func() {
+		b.ReportMetric((used()-before)*1e6/float64(b.N), "redis-µs/op")
 	}
 }

@@ -49,14 +49,19 @@ func (d *Dump) Check() error {
 	}
 	var last int64
 	for _, letter := range d.Inbox {
-		if letter.Number <= last || letter.Number > d.Letters {
+		if letter.Number <= last || letter.Number > d.Letters || letter.At < 0 {
 			return bad("letters out of order")
 		}
 		last = letter.Number
 	}
 	for _, mark := range d.Marks {
-		if err := CheckName("a retry mark", mark.Once); err != nil {
-			return err
+		if mark.Once == "" || len(mark.Once) > MaxName {
+			return bad("a retry mark that is empty or too long")
+		}
+	}
+	for _, cursor := range d.Cursors {
+		if cursor.At < 0 || cursor.At > d.Head.Position {
+			return bad("a cursor outside its log")
 		}
 	}
 	return checkParts(d.Cells, d.Cursors)

@@ -48,15 +48,12 @@ func open(path string) (checkpoint.Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{
-		Timeout: time.Nanosecond, // one try at the lock; zero would wait for good
-		// Rebuilding the list of free pages here spares writing it in each commit.
-		NoFreelistSync: true,
-		FreelistType:   bolt.FreelistMapType,
-	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, ErrInUse
-	} else if err != nil {
+	if err := checkSize(path); err != nil {
+		return nil, err
+	}
+	// Rebuilding the list of free pages here spares writing it in each commit.
+	db, err := openBolt(path, bolt.Options{NoFreelistSync: true, FreelistType: bolt.FreelistMapType})
+	if err != nil {
 		return nil, err
 	}
 	files, err := newTables(db)
@@ -71,6 +68,37 @@ func open(path string) (checkpoint.Store, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return store, nil
+}
+
+func openBolt(path string, options bolt.Options) (*bolt.DB, error) {
+	options.Timeout = time.Nanosecond // one try at the lock; zero would wait for good
+	db, err := bolt.Open(path, 0o600, &options)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, ErrInUse
+	}
+	return db, err
+}
+
+// checkSize refuses a file that was cut short, as by a failed copy. Reading its
+// missing pages would crash the process.
+func checkSize(path string) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	db, err := openBolt(path, bolt.Options{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(func(tx *bolt.Tx) error {
+		if tx.Size() > info.Size() {
+			return fmt.Errorf("it is cut short, at %d of %d bytes; restore it from a backup", info.Size(), tx.Size())
+		}
+		return nil
+	})
 }
 
 // prepare checks a used file's format, or lays out a new one.

@@ -98,7 +98,10 @@ func TestRefusesFilesThatItCannotRead(t *testing.T) {
 	withBolt(t, newer, func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) })
 	withBolt(t, foreign, func(tx *bolt.Tx) error { _, err := tx.CreateBucket([]byte("theirs")); return err })
 	require.NoError(t, os.WriteFile(text, []byte("notes"), 0o600))
-	for path, want := range map[string]string{newer: "format 2", foreign: "another program's", text: "text"} {
+	short := filepath.Join(dir, "short")
+	require.NoError(t, mustOpen(t, short).Close())
+	require.NoError(t, os.Truncate(short, int64(4*os.Getpagesize())))
+	for path, want := range map[string]string{short: "cut short", newer: "format 2", foreign: "another program's", text: "text"} {
 		before, err := os.ReadFile(path)
 		require.NoError(t, err)
 		_, err = Open(path)

@@ -2,9 +2,6 @@ package redisstore_test
 
 import (
 	"bytes"
-	"fmt"
-	"strconv"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,25 +11,6 @@ import (
 	"github.com/cairn/cairn/checkpoint"
 	"github.com/cairn/cairn/internal/redistest"
 )
-
-// reportCPU reports the processor time that Redis spends from now on, which
-// other load on the machine changes little.
-func reportCPU(b *testing.B, server *redistest.Server) (report func()) {
-	b.Helper()
-	used := func() (seconds float64) {
-		info := server.Client.InfoMap(b.Context(), "cpu")
-		for _, name := range []string{"used_cpu_user", "used_cpu_sys"} {
-			part, err := strconv.ParseFloat(info.Item("CPU", name), 64)
-			require.NoError(b, err)
-			seconds += part
-		}
-		return seconds
-	}
-	before := used()
-	return func() {
-		b.ReportMetric((used()-before)*1e6/float64(b.N), "redis-µs/op")
-	}
-}
 
 // BenchmarkAppend alternates runs of 100 appends with runs of 100 bare XADDs.
 func BenchmarkAppend(b *testing.B) {
@@ -61,38 +39,4 @@ func BenchmarkAppend(b *testing.B) {
 	}
 	b.ReportMetric(float64(ours.Nanoseconds())/float64(100*b.N), "ns/op")
 	b.ReportMetric(float64(ours)/float64(bare), "times-bare")
-}
-
-// BenchmarkTurn does what the server does for a new conversation with one tool
-// call, from 32 callers on two processors.
-func BenchmarkTurn(b *testing.B) {
-	server := redistest.Start(b, "appendonly no")
-	store, data := open(b, server.URL), bytes.Repeat([]byte("x"), 300)
-	var turns atomic.Int64
-	turn := func() error {
-		n := turns.Add(1)
-		key := checkpoint.Key{Owner: "local", Agent: "currency", Context: fmt.Sprintf("%036d", n)}
-		task := func(status string) []checkpoint.Cell {
-			indexes := []string{"currency/" + status, "local/currency/" + status, "local/currency/" + key.Context + status}
-			return []checkpoint.Cell{{Name: "t/0123456789abcdef", Value: data, Rank: time.Now().UnixMicro(), Indexes: indexes}}
-		}
-		posted, err := store.Post(b.Context(), key, &checkpoint.Post{Data: data, Once: key.Context, Answer: key.Context, Cells: task("submitted"), Acquire: time.Minute})
-		commits := []checkpoint.Commit{{Cells: task("working"), Ack: []int64{posted.Number}}, {}, {}, {Cells: task("completed"), Release: true}}
-		for i := 0; i < len(commits) && err == nil; i++ {
-			commits[i].Records = []checkpoint.Record{{Data: data}, {Data: data[:100]}}
-			_, err = store.Append(b.Context(), posted.Lease, checkpoint.Position(2*i), &commits[i])
-		}
-		return err
-	}
-	defer reportCPU(b, server)()
-	b.SetParallelism(16)
-	b.ReportAllocs()
-	b.ResetTimer()
-	b.RunParallel(func(pb *testing.PB) {
-		for pb.Next() {
-			if err := turn(); err != nil {
-				b.Error(err)
-			}
-		}
-	})
 }

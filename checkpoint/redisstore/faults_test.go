@@ -1,7 +1,10 @@
 package redisstore_test
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -227,6 +230,18 @@ func testSlotMove(t *testing.T, cluster *redistest.Cluster) {
 	require.Equal(t, "12", logOf(t, store))
 }
 
+func testClusterFailover(t *testing.T, cluster *redistest.Cluster) {
+	store := open(t, cluster.URL+"&prefix=failed:")
+	w, wake := hold(t, store), follow(t, store, key.ID())
+	woken(t, wake)
+	cluster.Failover(slices.IndexFunc(cluster.Nodes, func(node *redistest.Server) bool {
+		return len(node.Client.Keys(t.Context(), "failed:*:l:*").Val()) > 0
+	}))
+	woken(t, wake)
+	commit(t, w, "2")
+	require.Equal(t, "12", logOf(t, store))
+}
+
 func TestFollowersShareAConnectionAndLeave(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
@@ -285,4 +300,25 @@ func TestDamagedThreadFailsAlone(t *testing.T) {
 		})
 	}
 	require.NoError(t, all.Wait())
+}
+
+func TestCallsFailTogetherWhenRedisHangs(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	store := open(t, server.URL+"?timeout=1s")
+	server.Do("config", "resetstat")
+	server.Do("client", "pause", time.Hour.Milliseconds(), "write")
+	var all errgroup.Group
+	for range 5000 { // ten full batches
+		all.Go(func() error {
+			if _, err := store.Post(t.Context(), key, &checkpoint.Post{}); !errors.Is(err, checkpoint.ErrUnavailable) {
+				return fmt.Errorf("want ErrUnavailable, got %w", err)
+			}
+			return nil
+		})
+	}
+	require.NoError(t, all.Wait())
+	connections, err := strconv.Atoi(server.Client.InfoMap(t.Context(), "stats").Item("Stats", "total_connections_received"))
+	require.NoError(t, err)
+	require.Less(t, connections, 7, "each batch that is sent takes a new connection")
 }

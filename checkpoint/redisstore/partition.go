@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -17,24 +18,30 @@ import (
 // a Cluster node that hangs holds up only its own partitions.
 type partition struct {
 	client     redis.UniversalClient
-	prefix     string
 	keys       []any // a script's count of keys, and the keys
 	queue      group.Queue[*call]
 	subscriber *subscriber
 }
 
-func newPartition(life context.Context, s *store, prefix string, cluster bool) *partition {
-	p := &partition{client: s.client, prefix: prefix, keys: []any{"1", prefix}}
-	if cluster {
+func newPartition(life context.Context, s *store, prefix string, options *redis.UniversalOptions) *partition {
+	p := &partition{client: s.client, keys: []any{"1", prefix}}
+	if options.IsClusterMode {
 		// While a slot moves between nodes its keys are on both, and a script
 		// could fail halfway. Naming two keys that never exist makes both
 		// nodes answer "try again" until the move is over.
 		p.keys = []any{"2", prefix, prefix + "-"}
 	}
-	p.queue.Run = func(calls []*call) { p.send(context.Background(), calls) }
+	p.queue.Run = func(calls []*call) {
+		// Behind a server that hangs, a long queue fails at once, not one
+		// timeout after another.
+		oldest := time.Now().Add(-options.ReadTimeout)
+		p.send(context.Background(), slices.DeleteFunc(calls, func(c *call) bool { return c.queued.Before(oldest) }))
+	}
 	p.subscriber = newSubscriber(life, s, prefix)
 	return p
 }
+
+var errNotSent = fmt.Errorf("%w: Redis did not answer earlier calls in time", checkpoint.ErrUnavailable)
 
 // call is one caller's operation.
 type call struct {
@@ -42,6 +49,7 @@ type call struct {
 	subject string
 	packed  args
 	large   []any
+	queued  time.Time
 
 	result any
 	err    error
@@ -52,7 +60,7 @@ func (p *partition) run(ctx context.Context, s *script, subject string, packed a
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &call{script: s, subject: subject, packed: packed.large(len(large)), large: large}
+	c := &call{script: s, subject: subject, packed: packed.large(len(large)), large: large, queued: time.Now(), err: errNotSent}
 	if p.queue.Do(c); c.err != nil {
 		return nil, c.err
 	}

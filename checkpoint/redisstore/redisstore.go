@@ -65,7 +65,7 @@ func Open(ctx context.Context, url string) (checkpoint.Store, error) {
 	s.stop = stop
 	for _, tag := range tags {
 		if s.partitions == nil || options.IsClusterMode {
-			s.partitions = append(s.partitions, newPartition(life, s, fmt.Sprintf("%s{%d}:", prefix, tag), options.IsClusterMode))
+			s.partitions = append(s.partitions, newPartition(life, s, fmt.Sprintf("%s{%d}:", prefix, tag), options))
 		}
 	}
 	if err := s.prepare(ctx); err != nil {

@@ -86,4 +86,5 @@ func TestCluster(t *testing.T) {
 		_, err := redisstore.Open(t.Context(), cluster.Nodes[0].URL)
 		require.ErrorContains(t, err, "add cluster=true")
 	})
+	t.Run("Failover", func(t *testing.T) { testClusterFailover(t, cluster) })
 }

@@ -84,6 +84,20 @@ var moveTests = []test{
 			}
 		}
 	}},
+	{"RefusesImpossibleDumps", func(f *fixture) {
+		for _, bad := range []checkpoint.Dump{
+			{Records: records("beyond the head")},
+			{Head: checkpoint.RecordID{Position: 2}, Records: records("with no position")},
+			{Inbox: []checkpoint.Letter{{Number: 1}}},
+			{Marks: []checkpoint.Mark{{}}},
+			{Cursors: []checkpoint.Cursor{{At: 1}}},
+			{Cells: []checkpoint.Cell{cell("c", -1)}},
+		} {
+			bad.Key, bad.Active = key("a"), time.Now()
+			f.ErrorIs(f.store.Restore(f.ctx, &bad), checkpoint.ErrInvalid)
+		}
+		f.absent(key("a"))
+	}},
 	{"EraseTakesOneOwner", func(f *fixture) {
 		f.fill("ada", 300)
 		f.fill("adam", 2)

@@ -29,10 +29,12 @@ func (q *Queue[T]) Do(item T) {
 	if !q.busy {
 		q.busy = true
 		q.mu.Unlock()
+		defer func() { // even after a panic, which the caller may survive
+			if next := q.next(); next != nil {
+				go q.drain(next)
+			}
+		}()
 		q.Run([]T{item})
-		if next := q.next(); next != nil {
-			go q.drain(next)
-		}
 		return
 	}
 	if n := len(q.waiting); n == 0 || len(q.waiting[n-1].items) == maxBatch {
