@@ -27,8 +27,6 @@ const format = "1"
 var (
 	metaBucket    = []byte("cairn")
 	formatKey     = []byte("format")
-	threadBucket  = []byte("threads")
-	logBucket     = []byte("records")
 	orderedBucket = []byte("ordered")
 	countBucket   = []byte("counts")
 )
@@ -112,7 +110,7 @@ func prepare(tx *bolt.Tx) error {
 	if name, _ := tx.Cursor().First(); name != nil {
 		return errors.New("it is another program's database; choose another path")
 	}
-	for _, name := range [][]byte{metaBucket, threadBucket, logBucket, orderedBucket, countBucket} {
+	for _, name := range [][]byte{metaBucket, orderedBucket, countBucket} {
 		if _, err := tx.CreateBucket(name); err != nil {
 			return err
 		}

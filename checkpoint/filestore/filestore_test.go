@@ -115,7 +115,7 @@ func TestRefusesFilesThatItCannotRead(t *testing.T) {
 func TestDamagedThreadFailsAlone(t *testing.T) {
 	path, id := filepath.Join(t.TempDir(), "data.db"), key.ID()
 	require.NoError(t, mustOpen(t, path).Close())
-	withBolt(t, path, func(tx *bolt.Tx) error { return tx.Bucket(threadBucket).Put(id[:], []byte{0x7f}) })
+	withBolt(t, path, func(tx *bolt.Tx) error { return tx.Bucket(orderedBucket).Put(stateKey(id), []byte{0x7f}) })
 	store := mustOpen(t, path)
 	var group errgroup.Group
 	for i := range 40 {
@@ -201,7 +201,7 @@ func TestDeletingLeavesNoKey(t *testing.T) {
 	storetest.FillAndErase(t, store)
 	require.NoError(t, store.Close())
 	withBolt(t, path, func(tx *bolt.Tx) error {
-		for _, bucket := range [][]byte{threadBucket, logBucket, orderedBucket, countBucket} {
+		for _, bucket := range [][]byte{orderedBucket, countBucket} {
 			require.NoError(t, tx.Bucket(bucket).ForEach(func(key, _ []byte) error {
 				require.Equal(t, "f", string(key), "only the floor of tokens stays")
 				return nil

@@ -13,16 +13,14 @@ import (
 
 // tx is a local.Tx. It copies what it returns out of the mapped file.
 type tx struct {
-	threads, log, ordered, counts *bolt.Bucket
+	ordered, counts *bolt.Bucket
 
-	tallies map[string]int // changes to counts, not yet written
+	tallies map[string][]tally // by set: changes to counts, not yet written
 	dirty   bool
 }
 
 func newTx(raw *bolt.Tx) *tx {
-	x := &tx{threads: raw.Bucket(threadBucket), log: raw.Bucket(logBucket), ordered: raw.Bucket(orderedBucket), counts: raw.Bucket(countBucket)}
-	x.log.FillPercent = 0.9 // a log grows at its end
-	return x
+	return &tx{ordered: raw.Bucket(orderedBucket), counts: raw.Bucket(countBucket)}
 }
 
 func (x *tx) put(bucket *bolt.Bucket, key, value []byte) {
@@ -35,8 +33,10 @@ func (x *tx) remove(bucket *bolt.Bucket, key []byte) {
 	local.Must(bucket.Delete(key))
 }
 
+func stateKey(id checkpoint.ThreadID) []byte { return []byte(local.Part(id, local.StateKey, "")) }
+
 func (x *tx) Thread(id checkpoint.ThreadID) *local.Thread {
-	raw := x.threads.Get(id[:])
+	raw := x.ordered.Get(stateKey(id))
 	if raw == nil {
 		return nil
 	}
@@ -46,22 +46,22 @@ func (x *tx) Thread(id checkpoint.ThreadID) *local.Thread {
 }
 
 func (x *tx) PutThread(t *local.Thread) {
-	x.put(x.threads, t.ID[:], wire.Encode(make([]byte, 0, 192), t, local.Describe))
+	x.put(x.ordered, stateKey(t.ID), wire.Encode(make([]byte, 0, 192), t, local.Describe))
 }
 
-func (x *tx) DeleteThread(t *local.Thread) { x.remove(x.threads, t.ID[:]) }
+func (x *tx) DeleteThread(t *local.Thread) { x.remove(x.ordered, stateKey(t.ID)) }
 
 func recordKey(t *local.Thread, position checkpoint.Position) []byte {
-	return []byte(string(t.ID[:]) + local.Number(int64(position)))
+	return []byte(local.Part(t.ID, local.RecordKeys, local.Number(int64(position))))
 }
 
 func (x *tx) AddRecord(t *local.Thread, record checkpoint.Record) {
-	x.put(x.log, recordKey(t, record.ID.Position), wire.Encode(make([]byte, 0, 32+len(record.Data)), &record, wire.Record))
+	x.put(x.ordered, recordKey(t, record.ID.Position), wire.Encode(make([]byte, 0, 32+len(record.Data)), &record, wire.Record))
 }
 
 func (x *tx) Records(t *local.Thread, after, upTo checkpoint.Position) []checkpoint.Record {
 	records := make([]checkpoint.Record, upTo-after)
-	cursor := x.log.Cursor()
+	cursor := x.ordered.Cursor()
 	_, raw := cursor.Seek(recordKey(t, after+1))
 	for i := range records {
 		local.Must(wire.Decode(bytes.Clone(raw), &records[i], wire.Record))
@@ -75,7 +75,7 @@ func (x *tx) Records(t *local.Thread, after, upTo checkpoint.Position) []checkpo
 
 func (x *tx) DropRecords(t *local.Thread, upTo checkpoint.Position) {
 	for position := upTo; position > t.Trimmed; position-- {
-		x.remove(x.log, recordKey(t, position))
+		x.remove(x.ordered, recordKey(t, position))
 	}
 }
 

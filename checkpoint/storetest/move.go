@@ -137,6 +137,10 @@ func FillAndErase(t *testing.T, store checkpoint.Store) {
 		f.commit(lease, checkpoint.Commit{Cells: []checkpoint.Cell{cell("c", 2, "j", "k")}, Release: name != "held", Due: time.Now().Add(long)})
 	}
 	f.post(key("held"), checkpoint.Post{Once: "m"})
+	for i := range 40 {
+		f.post(key("held"), checkpoint.Post{Cells: []checkpoint.Cell{cell(fmt.Sprint(i), int64(i)<<i, "large")}})
+		f.Equal(i/2+1, f.list(checkpoint.Query{Indexes: []string{"large"}, MinRank: int64(i-i/2) << (i - i/2)}).Total)
+	}
 	f.write(checkpoint.Key{Agent: "empty"}, checkpoint.Commit{})
 	f.put("owner", "kept", 0)
 	f.put("owner", "expiring", long)

@@ -46,7 +46,7 @@ func (s *Store) Dump(ctx context.Context, id checkpoint.ThreadID) (*checkpoint.D
 			dump.Records = tx.Records(t, t.Trimmed, t.head.Position)
 		}
 		for _, key := range allKeys(tx, t.part(markKeys, "")) {
-			dump.Marks = append(dump.Marks, checkpoint.Mark{Once: key[setSize:], Answer: *load(tx, key, wire.Text[string])})
+			dump.Marks = append(dump.Marks, checkpoint.Mark{Once: key[partSize:], Answer: *load(tx, key, wire.Text[string])})
 		}
 		return dump, nil
 	})

@@ -64,7 +64,7 @@ func (s *Store) List(ctx context.Context, query checkpoint.Query) (*checkpoint.P
 	return transact(ctx, s.tables.View, func(tx Tx) (*checkpoint.Page, error) {
 		found := page(tx, sets, start, max(query.MinRank, 0), paging.Limit(query.Limit))
 		for i, entry := range found.Entries {
-			found.Entries[i].Value = (&Thread{ID: entry.Thread}).cell(tx, entry.Name).Value
+			found.Entries[i].Value = load(tx, Part(entry.Thread, cellKeys, entry.Name), wire.Cell).Value
 		}
 		return found, nil
 	})

@@ -47,7 +47,8 @@ type Tx interface {
 	// Descend yields the keys below one. Nothing is written meanwhile.
 	Descend(below string) iter.Seq[string]
 
-	// Tally is told of each key that enters or leaves a counted set.
+	// Tally is told of each key that enters or leaves a counted set. Such a key
+	// starts with the set and the Number of its rank.
 	Tally(set string, rank int64, change int)
 	// Count returns how many keys of a counted set are at or above a rank, in
 	// time that does not follow the set's size.
@@ -57,10 +58,7 @@ type Tx interface {
 // The ordered table's keys start with one of these. Numbers in keys are eight
 // big-endian bytes, and text of any length is there as its digest.
 const (
-	cellKeys     = "c" // thread, name
-	letterKeys   = "l" // thread, number
-	markKeys     = "o" // thread, once
-	cursorKeys   = "u" // thread, name
+	threadKeys   = "r" // thread, one of the kinds of part, name
 	indexKeys    = "x" // index, rank, thread, cell name; counted
 	activeKeys   = "t" // agent or (owner, agent), time, thread; counted
 	agentKeys    = "a" // agent; the value is its name
@@ -72,7 +70,24 @@ const (
 	pingKey      = "p"
 )
 
+// The kinds of a thread's parts. They sort together, so that a file store's
+// commit touches few pages. A Tx may keep the state and the log beside them.
 const (
+	cellKeys   = "c" // name
+	letterKeys = "l" // number
+	markKeys   = "o" // once
+	cursorKeys = "u" // name
+	StateKey   = "q"
+	RecordKeys = "r" // position
+)
+
+// Part returns the key of something that belongs to a thread.
+func Part(id checkpoint.ThreadID, kind, name string) string {
+	return threadKeys + string(id[:]) + kind + name
+}
+
+const (
+	partSize   = setSize + 1 // what precedes a part's name
 	numberSize = 8
 	setSize    = 1 + len(checkpoint.ThreadID{})
 )

@@ -49,8 +49,7 @@ func now() int64 { return time.Now().UnixMicro() }
 
 func later(d time.Duration) int64 { return now() + max(d, 0).Microseconds() }
 
-// part returns the key of something that belongs to the thread.
-func (t *Thread) part(kind, name string) string { return kind + string(t.ID[:]) + name }
+func (t *Thread) part(kind, name string) string { return Part(t.ID, kind, name) }
 
 func create(tx Tx, key checkpoint.Key, id checkpoint.ThreadID, active int64) *Thread {
 	t := &Thread{ID: id, key: key, active: active}
@@ -163,7 +162,7 @@ func (t *Thread) empty(tx Tx) bool {
 
 func (t *Thread) remove(tx Tx) {
 	for _, key := range allKeys(tx, t.part(cellKeys, "")) {
-		t.putCells(tx, []checkpoint.Cell{{Name: key[setSize:]}})
+		t.putCells(tx, []checkpoint.Cell{{Name: key[partSize:]}})
 	}
 	for _, name := range slices.Clone(t.cursors) {
 		t.dropCursor(tx, name)
