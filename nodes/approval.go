@@ -29,6 +29,7 @@ type Approval struct {
 func NeedsApproval(approval Approval) ToolOption {
 	return func(t *Tool) {
 		t.approval = func(context.Context, string) (*Approval, error) { return &approval, nil }
+		t.alwaysAsks = true
 	}
 }
 
@@ -36,6 +37,7 @@ func NeedsApproval(approval Approval) ToolOption {
 // none. If the rule fails, the call does not run and the model is told why.
 func ApprovalFor[In any](rule func(context.Context, In) (*Approval, error)) ToolOption {
 	return func(t *Tool) {
+		t.alwaysAsks = false
 		t.approval = func(ctx context.Context, args string) (*Approval, error) {
 			in, err := decodeArguments[In](args)
 			if err != nil {
@@ -52,6 +54,8 @@ var decisionSchema = json.RawMessage(`{"type":"object","required":["action"],"ad
 	`"arguments":{"type":"object","description":"The arguments to use instead, with the action edit."},` +
 	`"reason":{"type":"string"}},` +
 	`"if":{"properties":{"action":{"const":"edit"}}},"then":{"required":["arguments"]},"else":{"not":{"required":["arguments"]}}}`)
+
+var errNotApproved = errors.New("the call was not run")
 
 // approve returns the call as it may run, which an approver may have edited. It
 // pauses until then, and a refusal is an error for the model. asked is the
@@ -76,13 +80,13 @@ func (t *Tool) approve(ctx context.Context, call Call, asked string) (Call, erro
 		decision, err := need.ask(ctx, name, call, fault)
 		switch {
 		case errors.Is(err, graph.ErrExpired):
-			return call, errors.New("the call was not run, because nobody approved it in time")
+			return call, fmt.Errorf("%w, because nobody approved it in time", errNotApproved)
 		case err != nil:
 			return call, err
 		case decision.Action == Approve:
 			return call, nil
 		case decision.Action != Edit:
-			return call, fmt.Errorf("the call was not run, because the approver refused it: %s", cmp.Or(decision.Reason, "no reason given"))
+			return call, fmt.Errorf("%w, because the approver refused it: %s", errNotApproved, cmp.Or(decision.Reason, "no reason given"))
 		}
 		if fault = t.schema.Check(string(decision.Arguments)); fault == nil {
 			call.Arguments, editor = string(decision.Arguments), need

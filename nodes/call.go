@@ -50,20 +50,18 @@ func survive(ctx context.Context, call Call, err *error) {
 // dispatch checks a call, has it approved and runs it. asked is the arguments
 // as the model gave them.
 func (b *Toolbox[S]) dispatch(ctx context.Context, s *S, call Call, asked string) (result Result, direct bool, err error) {
-	cutOff := graph.CutOff(ctx)
+	proposed, cutOff := call.Arguments, graph.CutOff(ctx)
 	tool, err := b.resolve(ctx, s, call)
-	if err != nil {
-		if cutOff { // the earlier try may have got further
-			return Result{Text: outcomeUnknown, IsError: true}, false, nil
-		}
-		return Result{}, false, err
+	// Only a tool that always asks is known not to have run before its approval:
+	// a rule may ask now just because the earlier try took effect.
+	if err == nil && (!cutOff || tool.repeatable || tool.alwaysAsks) {
+		call, err = tool.approve(ctx, call, asked)
 	}
-	proposed := call.Arguments
-	if call, err = tool.approve(ctx, call, asked); err != nil {
-		return Result{}, false, err
-	}
-	if cutOff && !tool.repeatable {
+	if cutOff && !graph.IsPause(err) && !errors.Is(err, errNotApproved) && (err != nil || !tool.repeatable) {
 		return Result{Text: outcomeUnknown, IsError: true}, false, nil
+	}
+	if err != nil {
+		return Result{}, false, err
 	}
 	result, err = tool.execute(ctx, s, call)
 	if call.Arguments == proposed {

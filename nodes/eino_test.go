@@ -129,11 +129,11 @@ func TestSpans(t *testing.T) {
 		var spans []string
 		for _, span := range recorder.Ended() {
 			require.Equal(t, root.SpanContext(), span.Parent())
-			text := fmt.Sprint(span.Name(), " ", span.Status())
+			text := fmt.Append(nil, span.Name(), " ", span.Status())
 			for _, a := range span.Attributes() {
-				text += fmt.Sprintf(" %s=%v", a.Key, a.Value.AsInterface())
+				text = fmt.Appendf(text, " %s=%v", a.Key, a.Value.AsInterface())
 			}
-			spans = append(spans, text)
+			spans = append(spans, string(text))
 		}
 		require.Len(t, spans, 5)
 		require.Regexp(t, `^chat .*operation.name=chat gen_ai.conversation.id=c1 .*input_tokens=7 gen_ai.usage.output_tokens=2`, spans[0])

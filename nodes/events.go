@@ -67,7 +67,7 @@ type Decision struct {
 
 // Failure is an error whose Reason is fit for clients. Of any other error, the
 // server shows them only a reference to its log.
-type Failure struct {
+type Failure struct { //nolint:errname // it reads as the result of Fail
 	Reason string
 	Err    error // the detail, for the log; may be nil
 	// Rejected says that the agent declined the task rather than failed at it.

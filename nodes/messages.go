@@ -191,7 +191,7 @@ func textOf(m *schema.Message) string {
 // isEmpty reports whether a message has no text, no media and no tool call.
 func isEmpty(m *schema.Message) bool {
 	return len(m.ToolCalls) == 0 && isBlank(textOf(m)) &&
-		len(m.MultiContent) == 0 && //nolint:staticcheck // deprecated, but callers may still set it
+		len(m.MultiContent) == 0 &&
 		!slices.ContainsFunc(m.UserInputMultiContent, func(p schema.MessageInputPart) bool { return p.Type != schema.ChatMessagePartTypeText }) &&
 		!slices.ContainsFunc(m.AssistantGenMultiContent, func(p schema.MessageOutputPart) bool {
 			return p.Image != nil || p.Audio != nil || p.Video != nil

@@ -38,6 +38,7 @@ type Tool struct {
 	ownCallbacks bool // run fires Eino's callbacks itself
 	timeout      time.Duration
 	approval     func(ctx context.Context, args string) (*Approval, error)
+	alwaysAsks   bool // approval does not depend on anything
 	abandon      func(ctx context.Context)
 }
 

@@ -3,6 +3,7 @@ package react_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -151,4 +152,40 @@ func TestRepeatOfAnInterruptedCallNeedsAFreshApproval(t *testing.T) {
 			require.Equal(t, []int{1}, l.paid)
 		})
 	}
+}
+
+// A rule that counts what has been paid answers differently after a lost call.
+func TestRuleCannotHideAnInterruptedCall(t *testing.T) {
+	for name, tc := range map[string]struct {
+		fault error
+		opts  []nodes.ToolOption
+	}{
+		"it now asks":  {},
+		"it now fails": {errors.New("paid already"), []nodes.ToolOption{nodes.SafeToRepeat()}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := new(ledger)
+			rule := nodes.ApprovalFor(func(context.Context, amount) (*nodes.Approval, error) {
+				if len(l.paid) == 0 {
+					return nil, nil
+				}
+				return &nodes.Approval{}, tc.fault
+			})
+			c := newChat(t, with(l.tool(rule).With(tc.opts...)), call("pay", amount{1}), say("Unsure."))
+			interruptions["crash"](c, l, c.sending("Pay"))
+			require.Empty(t, c.resume().Pauses)
+			require.Contains(t, c.told()[0], "outcome is unknown")
+			require.Equal(t, []int{1}, l.paid)
+		})
+	}
+}
+
+func TestFailingRuleRunsNothing(t *testing.T) {
+	l := new(ledger)
+	c := newChat(t, with(l.tool(nodes.ApprovalFor(func(context.Context, amount) (*nodes.Approval, error) {
+		return nil, errors.New("no such order")
+	}))), call("pay", amount{1}), say("Sorry."))
+	c.send("Pay")
+	require.Equal(t, []string{"Error: no such order"}, c.told())
+	require.Empty(t, l.paid)
 }

@@ -92,7 +92,8 @@ func (c *chat) stream(text string) (streams []string, custom []any, err error) {
 		err = fault
 		if event.Kind == graph.EventCustom {
 			custom = append(custom, event.Value)
-		} else if event.Kind == graph.EventToken {
+		}
+		if event.Kind == graph.EventToken {
 			if event.Stream != last {
 				streams, last = append(streams, ""), event.Stream
 			}

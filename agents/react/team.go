@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cairn/cairn/graph"
 	"github.com/cairn/cairn/nodes"
@@ -17,11 +18,12 @@ func Supervisor[S any](cfg ConfigFor[S], members ...*nodes.Tool) (*graph.App[S],
 	if len(members) == 0 || slices.Contains(members, nil) {
 		return nil, errors.New("react: a supervisor needs members, none of them nil")
 	}
-	brief := "You lead these agents, each of which is a tool:\n"
+	var roster strings.Builder
 	for _, member := range members {
-		brief += fmt.Sprintf("- %s: %s\n", member.Name(), member.Info().Desc)
+		fmt.Fprintf(&roster, "- %s: %s\n", member.Name(), member.Info().Desc)
 	}
-	cfg.Prompt = addParagraph(cfg.Prompt, brief+"Give each part of the user's request to the agent that it suits, "+
+	cfg.Prompt = addParagraph(cfg.Prompt, "You lead these agents, each of which is a tool:\n"+roster.String()+
+		"Give each part of the user's request to the agent that it suits, "+
 		"with all that the agent needs to know. Answer from their reports, and say so if one failed.")
 	cfg.Tools = slices.Concat(cfg.Tools, members)
 	return New(cfg)

@@ -32,7 +32,7 @@ func TestCheck(t *testing.T) {
 		"unit":{"type":"string","enum":["c","f"]},"id":{"type":"integer","maximum":9007199254740992}}}`)
 	for args, fault := range map[string]string{
 		`{"unit":"c"}`:                       "",
-		` {"\u0075nit":"\u0063"} `:           "",
+		`{ "\u0075nit":"\u0063" }`:           "",
 		`{"unit":"c","id":9007199254740992}`: "",
 		`{"unit":"c","id":9007199254740993}`: "/id",
 		`{}`:                                 "missing property 'unit'",

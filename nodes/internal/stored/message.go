@@ -75,7 +75,7 @@ func Simple(m *schema.Message) bool {
 		}
 	}
 	return m.Extra == nil && m.UserInputMultiContent == nil && m.AssistantGenMultiContent == nil &&
-		m.MultiContent == nil && //nolint:staticcheck // deprecated, but callers may still set it
+		m.MultiContent == nil &&
 		(m.ResponseMeta == nil || m.ResponseMeta.LogProbs == nil) &&
 		utf8.ValidString(m.Content) && utf8.ValidString(m.ReasoningContent)
 }
