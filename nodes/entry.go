@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"hash/maphash"
 	"math/rand/v2"
 	"strconv"
 
@@ -19,7 +20,27 @@ type Message struct {
 
 // entry is a message as a conversation holds it. It never changes once added,
 // so the graph shares it between tasks instead of copying it.
-type entry struct{ *record }
+//
+// Beside the record lies all that is needed to lay out a model's input, so that
+// this is a quick pass over one array.
+type entry struct {
+	*record
+	tokens int32 // estimated
+	// link is what the entry does to a checksum of unanswered calls: a call adds
+	// its ID's hash, and a result takes that away.
+	link uint16
+	traits
+}
+
+type traits uint8
+
+const (
+	isResult traits = 1 << iota
+	hasCut
+	unfit // providers refuse it as it is: it is empty, or a result that names no tool
+)
+
+func (t traits) has(trait traits) bool { return t&trait != 0 }
 
 type record struct {
 	ID             string `json:"id"`
@@ -33,9 +54,6 @@ type record struct {
 	// Of a model's reply:
 	Spent spent `json:"spent,omitzero"`
 	Cut   *cut  `json:"cut,omitzero"`
-
-	tokens int  // estimated
-	blank  bool // it has nothing that a provider would take
 }
 
 // spent is what a turn has used so far. Each reply carries the running total,
@@ -60,16 +78,32 @@ func (r *record) seal() entry {
 	if r.ID == "" {
 		r.ID = newID()
 	}
-	r.tokens, r.blank = estimate(&r.Message), isEmpty(&r.Message)
-	return entry{r}
+	e := entry{record: r, tokens: int32(estimate(&r.Message))}
+	for i := range r.ToolCalls {
+		e.link += linkOf(r.ToolCalls[i].ID)
+	}
+	if r.Role == schema.Tool {
+		e.link, e.traits = -linkOf(r.ToolCallID), isResult
+	}
+	if r.Cut != nil {
+		e.traits |= hasCut
+	}
+	if isEmpty(&r.Message) || r.Role == schema.Tool && r.ToolName == "" {
+		e.traits |= unfit
+	}
+	return e
 }
+
+var linkSeed = maphash.MakeSeed()
+
+func linkOf(callID string) uint16 { return uint16(maphash.String(linkSeed, callID)) | 1 }
 
 // noText stands in for an empty message or result, which providers refuse.
 const noText = "(no text)"
 
 // forModel returns the message, which must not be changed, as a model gets it.
 func (e entry) forModel() *schema.Message {
-	if !e.blank {
+	if !isEmpty(&e.Message) {
 		return &e.Message
 	}
 	return &schema.Message{Role: e.Role, Content: noText, ToolCallID: e.ToolCallID, ToolName: e.ToolName}
@@ -88,7 +122,7 @@ func (e entry) MarshalBinary() ([]byte, error) {
 	if e.record == nil || e.Failure != nil || e.Cut != nil || !stored.Simple(&e.Message) {
 		return e.MarshalJSON()
 	}
-	c := stored.Writing(append(make([]byte, 0, 128+e.tokens*bytesPerToken), compactFormat))
+	c := stored.Writing(append(make([]byte, 0, 128+int(e.tokens)*bytesPerToken), compactFormat))
 	c.Bool(e.IsError)
 	c.Bool(e.Direct)
 	e.compact(&c)

@@ -127,7 +127,7 @@ func (m *Messages) UnmarshalJSON(data []byte) error {
 		if e.record == nil || !slices.Contains([]schema.RoleType{schema.System, schema.User, schema.Assistant, schema.Tool}, e.Role) {
 			return fmt.Errorf(`message %d needs a "role": system, user, assistant or tool`, i+1)
 		}
-		if e.blank {
+		if e.Role == schema.User && e.has(unfit) {
 			return fmt.Errorf(`message %d needs a "content"`, i+1)
 		}
 	}

@@ -54,26 +54,28 @@ type window struct {
 // newWindow fits history to a budget. It reads back only as far as the last
 // cut, so its cost does not grow with the conversation.
 func newWindow(history []entry, budget, maxResult int) window {
-	w := window{history: history, start: len(history), budget: budget, maxResult: maxResult}
+	w := window{history: history, budget: budget, maxResult: maxResult}
 	if results := len(lastResults(history)); results > 0 {
 		// The last round stays whatever its size, so its results share the room.
 		w.maxResult = min(maxResult, max(budget/2/results, 1))
 	}
 	var last *cut
-	for w.start > 0 && w.tokens <= 2*budget {
-		w.start--
-		e := history[w.start]
-		w.tokens += w.cost(e)
-		if last == nil && e.Cut != nil {
+	start, tokens := len(history), 0
+	for start > 0 && tokens <= 2*budget {
+		start--
+		e := history[start]
+		tokens += w.cost(e)
+		if last == nil && e.has(hasCut) {
 			last, w.summary = e.Cut, e.Cut.Summary
 		}
 		if last != nil && e.ID == last.From {
 			break
 		}
 	}
+	w.start, w.tokens = start, tokens
 	fixed := len(w.summary) / bytesPerToken
 	if opener := w.opener(); opener.record != nil {
-		fixed += opener.tokens
+		fixed += int(opener.tokens)
 	}
 	if w.tokens+fixed > budget {
 		w.shrink(budget * 3 / 4) // the rest is room to grow, and for a summary
@@ -82,11 +84,13 @@ func newWindow(history []entry, budget, maxResult int) window {
 }
 
 func (w *window) cost(e entry) int {
-	if e.Role == schema.Tool && e.tokens > w.maxResult {
+	if w.tooLong(e) {
 		return w.maxResult + tokensPerMessage + len(e.UserInputMultiContent)*tokensPerPart
 	}
-	return e.tokens
+	return int(e.tokens)
 }
+
+func (w *window) tooLong(e entry) bool { return int(e.tokens) > w.maxResult && e.has(isResult) }
 
 // shrink drops whole turns until the rest fits, and then whole rounds of the
 // last turn. It never parts a call from its results.
@@ -95,11 +99,11 @@ func (w *window) shrink(target int) {
 	for i := from; i < len(w.history); i++ {
 		e := w.history[i]
 		if i == turn || i == from && i > turn && turn >= 0 {
-			target -= w.history[turn].tokens // the turn's question stays in view
+			target -= int(w.history[turn].tokens) // the turn's question stays in view
 		}
 		if e.Role == schema.User || e.Role == schema.Assistant && i > turn {
 			w.start, w.tokens = i, tokens
-			if tokens <= target || i == turn && tokens <= target+e.tokens {
+			if tokens <= target || i == turn && tokens <= target+int(e.tokens) {
 				break
 			}
 		}
@@ -137,12 +141,31 @@ func (w *window) messages(prompt *schema.Message) []*schema.Message {
 	} else if len(kept) == 0 || kept[0].Role != schema.User {
 		out = append(out, schema.UserMessage("(The conversation begins.)")) // Claude wants the user first
 	}
+	if whole, ok := w.appendAsStored(out, kept); ok {
+		return whole
+	}
+	return w.appendMended(out, kept)
+}
+
+// appendAsStored appends the messages unless one of them needs mending.
+func (w *window) appendAsStored(out []*schema.Message, kept []entry) ([]*schema.Message, bool) {
+	var unanswered uint16
+	for _, e := range kept {
+		if e.has(unfit) || w.tooLong(e) || unanswered != 0 && !e.has(isResult) {
+			return nil, false
+		}
+		out, unanswered = append(out, &e.Message), unanswered+e.link
+	}
+	return out, unanswered == 0
+}
+
+func (w *window) appendMended(out []*schema.Message, kept []entry) []*schema.Message {
 	for len(kept) > 0 {
 		e, n := kept[0], 1
-		for n < len(kept) && kept[n].Role == schema.Tool {
+		for n < len(kept) && kept[n].has(isResult) {
 			n++
 		}
-		if e.Role != schema.Tool {
+		if !e.has(isResult) {
 			out = w.appendResults(append(out, e.forModel()), e.ToolCalls, kept[1:n])
 		}
 		kept = kept[n:]
@@ -154,16 +177,14 @@ func (w *window) messages(prompt *schema.Message) []*schema.Message {
 // it so, but a history that was edited or imported may not.
 func (w *window) appendResults(out []*schema.Message, calls []schema.ToolCall, results []entry) []*schema.Message {
 	for i := range calls {
-		call, at := &calls[i], i
-		if at >= len(results) || results[at].ToolCallID != call.ID {
-			at = slices.IndexFunc(results, func(e entry) bool { return e.ToolCallID == call.ID })
-		}
+		call := &calls[i]
+		at := slices.IndexFunc(results, func(e entry) bool { return e.ToolCallID == call.ID })
 		if at < 0 {
 			out = append(out, schema.ToolMessage(outcomeUnknown, call.ID, schema.WithToolName(call.Function.Name)))
 			continue
 		}
 		result := results[at].forModel()
-		if results[at].tokens > w.maxResult || result.ToolName == "" {
+		if w.tooLong(results[at]) || result.ToolName == "" {
 			result = shorten(*result, w.maxResult*bytesPerToken)
 			result.ToolName = call.Function.Name
 		}

@@ -117,3 +117,22 @@ func TestImportedHistoryIsMendedForTheModel(t *testing.T) {
 	require.Contains(t, seen[2].Content, "outcome is unknown")
 	require.Equal(t, "second", seen[3].Content)
 }
+
+func TestAnyOrderOfCallsAndResultsIsMended(t *testing.T) {
+	ids := rapid.SampledFrom([]string{"1", "2", "3"})
+	message := rapid.Custom(func(t *rapid.T) *schema.Message {
+		if rapid.Bool().Draw(t, "result") {
+			return schema.ToolMessage("ok", ids.Draw(t, "id"), schema.WithToolName("f"))
+		}
+		m := schema.AssistantMessage("text", nil)
+		for _, id := range rapid.SliceOfDistinct(ids, rapid.ID).Draw(t, "calls") {
+			m.ToolCalls = append(m.ToolCalls, schema.ToolCall{ID: id, Function: schema.FunctionCall{Name: "f", Arguments: "{}"}})
+		}
+		return m
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		app := loop(nodes.ModelConfig[Chat]{Model: agenttest.NewModel(agenttest.Say("Fine."))})
+		_, err := app.Run(t.Context(), add(rapid.SliceOfN(message, 0, 5).Draw(t, "history")...))
+		require.NoError(t, err)
+	})
+}
