@@ -1,0 +1,76 @@
+// A2A 1.0 over HTTP+JSON: sending a message, and folding the events of its task.
+import { stream } from "./api.js";
+
+/** @import { Artifact, Message, Part, Question, Task, TaskEvent } from "./types.js" */
+
+export const answerId = "answer";
+
+/** @param {Part[]} parts @param {{ contextId?: string, taskId?: string }} ids @returns {Message} */
+export function newMessage(parts, ids) {
+  const messageId = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return { messageId, role: "ROLE_USER", parts, ...ids };
+}
+
+/** @param {string} agent @param {Message} message @param {AbortSignal} signal @returns {AsyncGenerator<TaskEvent>} */
+export function send(agent, message, signal) {
+  const options = { method: "POST", body: { message }, signal, headers: { "A2A-Version": "1.0" } };
+  return stream(`agents/${encodeURIComponent(agent)}/message:stream`, options);
+}
+
+/** Returns a state as the admin API spells it, such as "input-required". @param {Task} task */
+export const stateOf = (task) => task.status.state.replace("TASK_STATE_", "").replace("_", "-").toLowerCase();
+
+/** @param {string} state */
+export const isActive = (state) => state === "submitted" || state === "working";
+
+/** @param {string} state */
+export const isPaused = (state) => state === "input-required" || state === "auth-required";
+
+/** @param {Task} task */
+export const threadOf = (task) => task.id.split("-")[0];
+
+/** @param {Part} part */
+export const holdsQuestions = (part) => Array.isArray(part.data?.questions);
+
+/** @param {Task} task @returns {Question[]} */
+export const questionsOf = (task) => (isPaused(stateOf(task)) && task.status.message?.parts.find(holdsQuestions)?.data.questions) || [];
+
+/** @param {Part[]} parts */
+export const textOf = (parts) => parts.map((part) => part.text ?? "").join("");
+
+/** Returns the task after an event. @param {Task} task @param {TaskEvent} event @returns {Task} */
+export function applyEvent(task, { task: whole, statusUpdate, artifactUpdate }) {
+  if (statusUpdate) return { ...task, status: statusUpdate.status };
+  if (!artifactUpdate) return whole ?? task;
+  const { artifact, append, metadata } = artifactUpdate;
+  const artifacts = [...(task.artifacts ?? [])];
+  const at = artifacts.findIndex((old) => old.artifactId === artifact.artifactId);
+  const next = metadata?.withdrawn ? [] : [append && at >= 0 ? extend(artifacts[at], artifact.parts) : artifact];
+  if (at < 0) artifacts.push(...next);
+  else artifacts.splice(at, 1, ...next);
+  return { ...task, artifacts };
+}
+
+/** @param {Artifact} artifact @param {Part[]} more @returns {Artifact} */
+function extend(artifact, more) {
+  const parts = [...artifact.parts];
+  for (const part of more) {
+    const last = parts[parts.length - 1];
+    if (last.text !== undefined && part.text !== undefined) parts[parts.length - 1] = { ...last, text: last.text + part.text };
+    else parts.push(part);
+  }
+  return { ...artifact, parts };
+}
+
+/** @param {File} file @returns {Promise<Part>} */
+export function filePart(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onerror = () => reject(reader.error);
+    reader.onload = () => {
+      const raw = String(reader.result).split(",").pop();
+      resolve({ raw, filename: file.name, mediaType: file.type || "application/octet-stream" });
+    };
+    reader.readAsDataURL(file);
+  });
+}

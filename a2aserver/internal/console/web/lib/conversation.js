@@ -1,0 +1,120 @@
+// A chat's turns: the thread's stored tasks, overlaid with the one that is streaming.
+import { applyEvent, isActive, isPaused, newMessage, send, stateOf, threadOf } from "./a2a.js";
+import { post } from "./api.js";
+import { toolCalls, useActivity, useSteps, useTask } from "./live.js";
+import { useFeed } from "./load.js";
+import { useEffect, useMemo, useRef, useState } from "./preact.js";
+
+/** @import { Me, Message, Part, Question, Step, Task, TaskEntry, ToolCall } from "./types.js" */
+/** @typedef {{ task: Task, calls: ToolCall[] }} Turn */
+
+const turnsAtOnce = 20;
+const mostSteps = 1000; // that a chat loads to find its tool calls
+
+/**
+ * @param {Me} me @param {string} agent @param {string | undefined} thread
+ * @param {(thread: string) => void} onThread told when the first message has made the thread
+ */
+export function useConversation(me, agent, thread, onThread) {
+  const { value: activity, error } = useActivity(thread);
+  const sent = useSending(agent);
+  const version = activity?.running ? activity.task : JSON.stringify(activity);
+  const stored = useFeed(thread && "tasks", { thread, detail: true, size: turnsAtOnce }, "tasks", (/** @type {TaskEntry} */ e) => e.id, version);
+  const followed = useTask(activity?.running && !sent.streaming ? activity.task : undefined).value;
+  const steps = useSteps(thread, activity);
+
+  const entries = stored.items?.toReversed() ?? [];
+  const oldest = entries[0]?.position;
+  const covered = steps.items?.some((step) => step.kind === "input" && step.checkpoint <= oldest);
+  useEffect(() => {
+    if (oldest && steps.hasMore && !covered && Number(steps.items?.length) < mostSteps) steps.more();
+  }, [oldest, steps.items]);
+
+  const calls = useMemo(() => toolCalls(steps.items ?? []), [steps.items]);
+  const turns = turnsOf(entries, [sent.task, followed], calls, startOf(entries, steps.items ?? []));
+  const current = turns.findLast(({ task }) => isActive(stateOf(task)) || isPaused(stateOf(task)))?.task;
+  // With a context ID from the start, sending again after a lost reply runs nothing twice.
+  const chosen = useMemo(() => (me.anonymous ? undefined : `chat-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`), []);
+  const contextId = turns[0]?.task.contextId ?? chosen;
+
+  /** @param {Part[]} parts */
+  async function say(parts) {
+    const task = await sent.send(parts, { contextId, taskId: current?.id });
+    if (task && !thread) onThread(threadOf(task));
+  }
+  /** A role's decision does not come from the thread's owner. @param {Question} question @param {unknown} value */
+  const answer = (question, value) =>
+    question.role ? post("approvals", { task: current?.id, question: question.id, answer: value }) : say([{ data: { answers: { [question.id]: value } } }]);
+
+  return {
+    turns, current, activity, say, answer,
+    replies: sent.replies,
+    owner: entries[0]?.thread.owner,
+    loading: Boolean(thread) && !stored.items && turns.length === 0,
+    error: error ?? stored.error ?? steps.error,
+    earlier: stored.hasMore ? stored.more : undefined,
+    cancel: () => post(`tasks/${current?.id}/cancel`),
+  };
+}
+
+/** Returns the position just before the oldest task's first step. @param {TaskEntry[]} entries @param {Step[]} steps newest first */
+const startOf = (entries, steps) => steps.find((step) => step.kind === "input" && step.checkpoint <= entries[0]?.position)?.checkpoint ?? 0;
+
+/**
+ * Gives each task its newest copy, and the calls that were stored while it had the thread.
+ * @param {TaskEntry[]} entries oldest first @param {(Task | undefined)[]} copies @param {ToolCall[]} calls @param {number} start
+ * @returns {Turn[]}
+ */
+function turnsOf(entries, copies, calls, start) {
+  const tasks = new Map(entries.map(({ detail, position }) => [detail.id, { task: detail, end: isActive(stateOf(detail)) ? Infinity : position }]));
+  for (const copy of copies) {
+    const known = copy && tasks.get(copy.id);
+    const lead = copy && known ? timeOf(copy) - timeOf(known.task) : 1;
+    if (copy && (lead > 0 || (lead === 0 && known?.end === Infinity))) tasks.set(copy.id, { task: copy, end: Infinity });
+  }
+  return [...tasks.values()].map(({ task, end }) => {
+    const own = calls.filter(({ position }) => position > start && position <= end);
+    start = Math.max(start, end);
+    return { task, calls: own };
+  });
+}
+
+/** @param {Task} task */
+const timeOf = (task) => Date.parse(task.status.timestamp ?? "");
+
+/** Sends messages over A2A, and keeps what their streams bring. @param {string} agent */
+function useSending(agent) {
+  const [state, setState] = useState(/** @type {{ task?: Task, streaming?: boolean }} */ ({}));
+  const [replies, setReplies] = useState(/** @type {Message[]} */ ([]));
+  const controller = useRef(new AbortController());
+  const unconfirmed = useRef(/** @type {Message | undefined} */ (undefined));
+  useEffect(() => () => controller.current.abort(), []);
+
+  /** Resolves once the server has the message. @param {Part[]} parts @param {{ contextId?: string, taskId?: string }} ids */
+  async function sendParts(parts, ids) {
+    controller.current.abort();
+    const { signal } = (controller.current = new AbortController());
+    const repeats = JSON.stringify(unconfirmed.current?.parts) === JSON.stringify(parts);
+    const message = (unconfirmed.current = (repeats && unconfirmed.current) || newMessage(parts, ids));
+    const events = send(agent, message, signal);
+    const { task, message: reply } = (await events.next()).value ?? {};
+    if (!task && !reply) throw new Error("The server did not confirm the message. Send it again.");
+    unconfirmed.current = undefined;
+    if (reply) setReplies((old) => [...old, message, reply]);
+    else follow(task, events, signal);
+    return /** @type {Task | undefined} */ (task);
+  }
+
+  /** @param {Task} task @param {AsyncGenerator<import("./types.js").TaskEvent>} events @param {AbortSignal} signal */
+  async function follow(task, events, signal) {
+    setState({ task, streaming: true });
+    setReplies([]);
+    try {
+      for await (const event of events) setState({ task: (task = applyEvent(task, event)), streaming: true });
+    } catch {
+      // The task goes on without this stream, and the conversation then follows it from the store.
+    }
+    if (!signal.aborted) setState({ task });
+  }
+  return { ...state, replies, send: sendParts };
+}

@@ -1,0 +1,65 @@
+// What the admin API and A2A send, as far as the console reads it.
+
+export interface Me { id: string; owner: string; roles: string[]; operator: boolean; local: boolean; anonymous: boolean }
+export interface Agent { name: string; title: string; description: string; examples: string[] }
+export interface Session { me: Me; agents: Agent[] }
+export interface Route { page: string; args: string[]; query: Record<string, string> }
+export interface PageProps { session: Session; route: Route }
+
+export interface Shape { name: string; nodes: ShapeNode[]; edges: ShapeEdge[] }
+export interface ShapeNode { name: string; kind: string; graph?: Shape }
+export interface ShapeEdge { from: string; to: string; kind: string }
+
+export interface Thread { id: string; owner: string; agent: string; context: string; active?: string }
+/** Nodes are named by their paths, outermost subgraph first. */
+export interface Activity { checkpoint: number; running: boolean; task?: string; next: string[][]; waiting: string[][] }
+export interface Checkpoint extends Thread { checkpoint: number; state: Record<string, unknown>; next: string[][]; step?: Step }
+export interface Usage { inputTokens: number; outputTokens: number }
+export interface Step { checkpoint: number; parent: number; number: number; kind: string; time: string; runs: NodeRun[] }
+export interface NodeRun { path: string[]; seconds: number; error?: string; note?: string; usage?: Usage; writes: Write[] }
+export interface Write { field: string; op: string; key?: string; value?: unknown; messages?: ModelMessage[] }
+
+export interface ModelMessage {
+  role: string;
+  content?: string;
+  tool_calls?: { id: string; function: { name: string; arguments: string } }[];
+  tool_call_id?: string;
+  tool_name?: string;
+  is_error?: boolean;
+}
+export interface ToolCall { name: string; arguments: string; position: number; result?: ModelMessage }
+
+export interface Schema {
+  type?: string | string[];
+  title?: string;
+  description?: string;
+  default?: unknown;
+  enum?: unknown[];
+  format?: string;
+  minimum?: number;
+  maximum?: number;
+  properties?: Record<string, Schema>;
+  required?: string[];
+}
+export interface Question { id: string; kind?: string; question: string; schema?: Schema; data?: any; role?: string; deadline?: string }
+export interface Approval { task: string; thread: Thread; since: string; question: Question; canDecide: boolean }
+
+export interface Part { text?: string; data?: any; raw?: string; url?: string; mediaType?: string; filename?: string }
+export interface Message { messageId: string; role: string; parts: Part[]; contextId?: string; taskId?: string }
+export interface Artifact { artifactId: string; name?: string; description?: string; parts: Part[] }
+export interface Status { state: string; timestamp?: string; message?: Message }
+export interface Task {
+  id: string;
+  contextId: string;
+  status: Status;
+  history?: Message[];
+  artifacts?: Artifact[];
+  metadata?: { usage?: Usage; successor?: string };
+}
+export interface TaskEvent {
+  task?: Task;
+  message?: Message;
+  statusUpdate?: { status: Status };
+  artifactUpdate?: { artifact: Artifact; append?: boolean; metadata?: { withdrawn?: boolean } };
+}
+export interface TaskEntry { id: string; thread: Thread; state: string; updated: string; request: string; usage?: Usage; position: number; detail: Task }

@@ -1,0 +1,26 @@
+// The console's entry: it learns who is calling, then shows the sign-in form or the pages.
+import { ApiError, get } from "./lib/api.js";
+import { useLoad } from "./lib/load.js";
+import { html, render } from "./lib/preact.js";
+import { applyTheme } from "./lib/theme.js";
+import { Failure, Loading } from "./ui/states.js";
+import { Shell } from "./views/shell.js";
+import { SignIn } from "./views/signin.js";
+
+/** @returns {Promise<import("./lib/types.js").Session>} */
+async function loadSession() {
+  const me = await get("me");
+  return { me, agents: me.operator ? (await get("agents")).agents : [] };
+}
+
+function App() {
+  const { data, error, reload } = useLoad(loadSession, []);
+  if (error instanceof ApiError && error.status === 401) return html`<${SignIn} onDone=${reload} />`;
+  if (error) return html`<${Failure} error=${error} retry=${reload} />`;
+  return data ? html`<${Shell} session=${data} />` : html`<${Loading} />`;
+}
+
+applyTheme();
+// Without JSON.rawJSON, editing a state would round its long numbers.
+const outdated = new Error("This browser is too old for the console: it lacks JSON.rawJSON. Please update it.");
+render("rawJSON" in JSON ? html`<${App} />` : html`<${Failure} error=${outdated} />`, /** @type {Element} */ (document.getElementById("app")));

@@ -1,0 +1,77 @@
+// An agent's graph, with its running nodes lit and subgraphs that open.
+import { get } from "../lib/api.js";
+import { useLoad } from "../lib/load.js";
+import { html, useMemo, useState } from "../lib/preact.js";
+import { isTerminal, nodeId, place, titleHeight } from "./layout.js";
+import { Loaded } from "./states.js";
+import { Viewport } from "./viewport.js";
+
+/** @import { Activity, Shape } from "../lib/types.js" */
+/** @import { Drawing, PlacedNode } from "./layout.js" */
+/** @typedef {{ activity?: Activity, marked?: string[][] }} Lights */
+/** @typedef {{ lights: Map<string, string>, toggle: (id: string) => void }} Scene */
+
+/** @param {Lights & { agent: string }} props */
+export function GraphView({ agent, ...lights }) {
+  const shape = useLoad((signal) => get(`agents/${agent}/graph`, {}, signal), [agent]);
+  return html`<div class="graph">
+    <${Loaded} from=${shape}>${(/** @type {Shape} */ data) => html`<${Canvas} key=${agent} shape=${data} ...${lights} />`}<//>
+  </div>`;
+}
+
+/** Gives each node's ID its state. A subgraph shares the state of the nodes in it. @param {Lights} props */
+function lightsOf({ activity, marked = [] }) {
+  /** @type {Map<string, string>} */
+  const lights = new Map();
+  /** @param {string[][]} paths @param {string} state */
+  const light = (paths, state) => paths.forEach((path) => path.forEach((_, i) => lights.set(nodeId(path.slice(0, i + 1)), state)));
+  light(marked, "marked");
+  if (activity?.running) light(activity.next, "running");
+  else light(activity?.waiting ?? [], "waiting");
+  return lights;
+}
+
+/** @param {Lights & { shape: Shape }} props */
+function Canvas({ shape, ...props }) {
+  const [open, setOpen] = useState(/** @type {Set<string>} */ (new Set()));
+  const drawing = useMemo(() => place(shape, open), [shape, open]);
+  /** @param {string} id */
+  const toggle = (id) => setOpen(new Set(open.has(id) ? [...open].filter((other) => other !== id) : [...open, id]));
+  return html`<${Viewport} width=${drawing.width} height=${drawing.height} label="The graph ${shape.name}">
+    <marker id="arrow" viewBox="0 0 8 8" refX="7.5" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto">
+      <path d="M0 .5L8 4L0 7.5z" />
+    </marker>
+    <${Layer} drawing=${drawing} scene=${{ lights: lightsOf(props), toggle }} />
+  <//>`;
+}
+
+/** @param {{ drawing: Drawing, scene: Scene }} props */
+const Layer = ({ drawing, scene }) => html`
+  ${drawing.edges.map((edge) => html`<path class="edge" data-kind=${edge.kind} d=${edge.path} marker-end="url(#arrow)" />`)}
+  ${drawing.nodes.map((node) => html`<${Node} key=${node.id} node=${node} scene=${scene} />`)}
+`;
+
+/** @param {{ node: PlacedNode, scene: Scene }} props @returns {import("../lib/preact.js").View} */
+function Node({ node, scene }) {
+  const { id, name, kind, x, y, width, height, inner, graph } = node;
+  const state = scene.lights.get(id);
+  const label = isTerminal(node) ? kind : name;
+  const middle = inner ? titleHeight / 2 + 2 : height / 2;
+  /** @param {KeyboardEvent} event */
+  function onKeyDown(event) {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    scene.toggle(id);
+  }
+  const role = graph ? { role: "button", tabindex: 0, "aria-expanded": Boolean(inner), onClick: () => scene.toggle(id), onKeyDown } : { role: "img" };
+  return html`<g transform="translate(${x} ${y})">
+    <g class="node" data-node=${label} data-kind=${kind} data-state=${state} aria-label=${state ? `${label}, ${state}` : label} ...${role}>
+      ${kind === "worker" && !inner && html`<rect class="copy" x="4" y="4" width=${width} height=${height} rx="9" />`}
+      <rect class="halo" width=${width} height=${height} rx="9" />
+      <rect class="box" width=${width} height=${height} rx=${isTerminal(node) ? height / 2 : 9} />
+      <text x=${width / 2 - (graph ? 10 : 0)} y=${middle}>${label}</text>
+      ${graph && html`<path class="opener" d="M${width - 24} ${middle}h10${inner ? "" : "m-5 -5v10"}" />`}
+    </g>
+    ${inner && html`<g transform="translate(${(width - inner.width) / 2} ${titleHeight})"><${Layer} drawing=${inner} scene=${scene} /></g>`}
+  </g>`;
+}

@@ -1,0 +1,38 @@
+// Line icons on a 24-unit grid.
+import { html } from "../lib/preact.js";
+
+/** @param {number} x @param {number} y @param {number} r */
+const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
+
+const paths = {
+  chat: "M6 4h12a3 3 0 0 1 3 3v7a3 3 0 0 1-3 3h-7l-5 4v-4a3 3 0 0 1-3-3V7a3 3 0 0 1 3-3z",
+  threads: `${ring(6, 6, 2)}${ring(6, 18, 2)}M6 8v8M12 6h9M12 12h6M12 18h9`,
+  tasks: "M3 7l2 2 4-4M3 17l2 2 4-4M13 7h8M13 17h8",
+  approvals: "M12 3l8 3v6c0 4.5-3.5 7.5-8 9-4.5-1.5-8-4.5-8-9V6zM8.5 12l2.5 2.5 4.5-5",
+  graphs: `${ring(12, 5, 2.5)}${ring(5, 19, 2.5)}${ring(19, 19, 2.5)}M11 7.5l-5 9M13 7.5l5 9`,
+  fork: `${ring(6, 5, 2)}${ring(6, 19, 2)}${ring(18, 7, 2)}M6 7v10M18 9c0 5-12 2-12 8`,
+  tool: "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
+  question: `${ring(12, 12, 9)}M9.5 9.5a2.5 2.5 0 1 1 3.5 2.3c-.7.4-1 .9-1 1.7M12 17v.01`,
+  alert: `${ring(12, 12, 9)}M12 7.5v5.5M12 16.5v.01`,
+  theme: `${ring(12, 12, 8)}M12 4v16M12 8h6.5M12 12h8M12 16h6.5`,
+  leave: "M10 4H5v16h5M15 8l4 4-4 4M9 12h10",
+  file: "M14 3H6v18h12V7zM14 3v4h4",
+  attach: "M19 11l-7.5 7.5a4.2 4.2 0 0 1-6-6L13.5 4.5a2.8 2.8 0 0 1 4 4L10 16a1.4 1.4 0 0 1-2-2l6.5-6.5",
+  trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
+  send: "M12 19V5M6 11l6-6 6 6",
+  stop: "M7 7h10v10H7z",
+  check: "M5 12.5l4.5 4.5L19 7.5",
+  close: "M6 6l12 12M18 6L6 18",
+  plus: "M12 5v14M5 12h14",
+  minus: "M5 12h14",
+  fit: "M4 9V4h5M20 9V4h-5M4 15v5h5M20 15v5h-5",
+};
+
+/** @typedef {keyof typeof paths} IconName */
+
+/** @param {{ name: IconName }} props */
+export const Icon = ({ name }) => html`<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=${paths[name]} /></svg>`;
+
+/** A button that shows only an icon. @param {{ name: IconName, label: string, onClick: () => void }} props */
+export const IconButton = ({ name, label, onClick }) =>
+  html`<button type="button" class="ghost square" aria-label=${label} title=${label} onClick=${onClick}><${Icon} name=${name} /></button>`;

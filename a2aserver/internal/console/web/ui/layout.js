@@ -1,0 +1,60 @@
+// Places a graph's nodes and edges with dagre. An open subgraph is laid out first, and then is one large node.
+import { Graph, layout } from "../third_party/dagre/index.js";
+
+/** @import { Shape, ShapeNode } from "../lib/types.js" */
+/** @typedef {{ x: number, y: number }} Point */
+/** @typedef {ShapeNode & Point & { id: string, width: number, height: number, inner?: Drawing }} PlacedNode */
+/** @typedef {{ width: number, height: number, nodes: PlacedNode[], edges: { kind: string, from: string, to: string, path: string }[] }} Drawing */
+
+export const titleHeight = 34;
+const letterWidth = 7.9; // of the labels' monospace font
+
+/** Returns one text for a node's path. @param {string[]} path */
+export const nodeId = (path) => JSON.stringify(path);
+
+/** @param {ShapeNode} node */
+export const isTerminal = (node) => node.kind === "start" || node.kind === "end";
+
+/** @param {Shape} shape @param {Set<string>} open the IDs of the open subgraphs @param {string[]} [within] @returns {Drawing} */
+export function place(shape, open, within = []) {
+  const graph = new Graph({ multigraph: true }).setGraph({ nodesep: 30, ranksep: 44, edgesep: 22, marginx: 18, marginy: 14 });
+  // dagre gets numbers, since some names, such as "constructor", mean something to an object.
+  const numbers = new Map(shape.nodes.map((node, i) => [node.name, `n${i}`]));
+  /** @param {string} name */
+  const number = (name) => numbers.get(name) ?? "";
+
+  const nodes = shape.nodes.map((node) => {
+    const path = [...within, node.name];
+    const inner = node.graph && open.has(nodeId(path)) ? place(node.graph, open, path) : undefined;
+    const label = Math.max(92, node.name.length * letterWidth + (node.graph ? 64 : 40));
+    const size = inner ? { width: Math.max(label, inner.width), height: inner.height + titleHeight } : { width: label, height: 40 };
+    graph.setNode(number(node.name), isTerminal(node) ? { width: 58, height: 24 } : size);
+    return { ...node, id: nodeId(path), inner };
+  });
+  shape.edges.forEach((edge, i) => graph.setEdge(number(edge.from), number(edge.to), {}, `e${i}`));
+  layout(graph);
+
+  return {
+    width: graph.graph().width,
+    height: graph.graph().height,
+    nodes: nodes.map((node) => {
+      const { x, y, width, height } = graph.node(number(node.name));
+      return { ...node, x: x - width / 2, y: y - height / 2, width, height };
+    }),
+    edges: shape.edges.map(({ kind, from, to }, i) => ({
+      kind,
+      from: nodeId([...within, from]),
+      to: nodeId([...within, to]),
+      path: curve(graph.edge(number(from), number(to), `e${i}`).points),
+    })),
+  };
+}
+
+/** Rounds the corners of a line. @param {Point[]} points */
+function curve([first, ...rest]) {
+  const bends = rest.slice(0, -1).map(({ x, y }, i) => {
+    const next = rest[i + 1];
+    return i === rest.length - 2 ? `Q${x} ${y} ${next.x} ${next.y}` : `Q${x} ${y} ${(x + next.x) / 2} ${(y + next.y) / 2}`;
+  });
+  return `M${first.x} ${first.y}${bends.join("") || `L${rest[0].x} ${rest[0].y}`}`;
+}

@@ -1,0 +1,65 @@
+// JSON as a tree. Only what is open is built, a screenful at a time, so a large state costs little.
+import { clip, count } from "../lib/format.js";
+import { isNested } from "../lib/json.js";
+import { html, useState } from "../lib/preact.js";
+
+/** @import { View } from "../lib/preact.js" */
+
+const screenful = 50;
+const longText = 600;
+
+/** Shows a value with its first levels open. @param {{ value: unknown, levels?: number }} props */
+export const Value = ({ value, levels = 1 }) =>
+  html`<div class="value">${isNested(value) ? html`<${Members} value=${value} levels=${levels} />` : html`<${Scalar} value=${value} />`}</div>`;
+
+/**
+ * A section whose content, a function, is built only while it is open.
+ * @param {{ summary: View, children: () => View, open?: boolean, class?: string }} props
+ */
+export function Fold({ summary, children, open: initially = false, class: kind }) {
+  const [open, setOpen] = useState(initially);
+  /** @param {Event & { currentTarget: HTMLDetailsElement }} event */
+  const toggle = (event) => setOpen(event.currentTarget.open);
+  return html`<details class=${kind} open=${open} onToggle=${toggle}><summary>${summary}</summary>${open && children()}</details>`;
+}
+
+/** @param {{ value: unknown }} props */
+function Scalar({ value }) {
+  const [whole, setWhole] = useState(false);
+  if (typeof value !== "string" || value === "") return html`<span class="literal">${JSON.stringify(value)}</span>`;
+  if (whole || value.length <= longText) return html`<span class="string">${value}</span>`;
+  return html`<span class="string">${clip(value, longText)} <button class="link" type="button" onClick=${() => setWhole(true)}>Show all</button></span>`;
+}
+
+/** @param {{ value: Record<string, unknown>, levels: number }} props */
+function Members({ value, levels }) {
+  const [shown, setShown] = useState(screenful);
+  const names = Object.keys(value);
+  if (names.length === 0) return html`<${Scalar} value=${value} />`;
+  return html`
+    ${names.slice(0, shown).map((name) => html`<${Member} key=${name} name=${name} value=${value[name]} levels=${levels - 1} />`)}
+    ${names.length > shown && html`<button class="link" type="button" onClick=${() => setShown(shown * 2)}>Show more (${names.length - shown} left)</button>`}
+  `;
+}
+
+/** @param {{ name: string, value: unknown, levels: number }} props */
+function Member({ name, value, levels }) {
+  const label = html`<span class="name">${name}</span>`;
+  if (!isNested(value) || Object.keys(value).length === 0) return html`<div class="member">${label}<${Scalar} value=${value} /></div>`;
+  return html`<${Fold} open=${levels > 0} summary=${html`${label}<span class="gist">${gist(value)}</span>`}>
+    ${() => html`<div class="members"><${Members} value=${value} levels=${levels} /></div>`}
+  <//>`;
+}
+
+/** @param {Record<string, unknown>} value */
+function gist(value) {
+  if (Array.isArray(value)) return count(value.length, "item");
+  if (typeof value.role === "string") return `${value.role}: ${messageGist(/** @type {any} */ (value))}`;
+  return clip(Object.keys(value).join(", "), 80);
+}
+
+/** @param {import("../lib/types.js").ModelMessage} message */
+export function messageGist({ content, tool_calls: calls }) {
+  const called = Array.isArray(calls) ? calls.map((call) => `${call?.function?.name}()`) : [];
+  return clip([content, ...called].filter(Boolean).join(" "), 160);
+}

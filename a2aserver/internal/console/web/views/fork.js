@@ -1,0 +1,46 @@
+// Edits the state at a checkpoint, and runs the graph on from there.
+import { get, post } from "../lib/api.js";
+import { nodeName } from "../lib/format.js";
+import { parseField, pretty } from "../lib/json.js";
+import { useLoad } from "../lib/load.js";
+import { html, useMemo } from "../lib/preact.js";
+import { go } from "../lib/route.js";
+import { Dialog } from "../ui/form.js";
+import { isTerminal } from "../ui/layout.js";
+import { Failure } from "../ui/states.js";
+
+/** @import { Checkpoint, Shape } from "../lib/types.js" */
+
+/** @param {{ checkpoint: Checkpoint, onClose: () => void }} props */
+export function ForkDialog({ checkpoint: { id, agent, checkpoint, state, next }, onClose }) {
+  const shape = useLoad((signal) => /** @type {Promise<Shape>} */ (get(`agents/${agent}/graph`, {}, signal)), [agent]);
+  const fields = useMemo(() => Object.entries(state).map(([name, value]) => ({ name, text: pretty(value) })), [state]);
+
+  /** Only the fields that were changed are sent. @param {FormData} form */
+  async function fork(form) {
+    const typed = fields.map((field, i) => ({ ...field, value: parseField(field.name, String(form.get(`field${i}`))) }));
+    const values = Object.fromEntries(typed.filter(({ text, value }) => pretty(value) !== text).map(({ name, value }) => [name, value]));
+    await post(`threads/${id}/fork`, { checkpoint, values, as: form.get("as") });
+    go(["threads", id]);
+  }
+  /** @param {{ name: string, text: string }} field @param {number} i */
+  const editor = ({ name, text }, i) =>
+    html`<label class="field">
+      <span class="caption mono">${name}</span>
+      <textarea class="code" name="field${i}" data-field=${name} required spellcheck=${false} rows=${Math.min(text.split("\n").length, 12)} defaultValue=${text} />
+    </label>`;
+  const pending = [...new Set(next.map(nodeName))].join(", ");
+
+  return html`<${Dialog} title="Fork from #${checkpoint}" confirm="Fork and run" wide onSubmit=${fork} onClose=${onClose}>
+    <p class="faint">A new task runs from this step with the state below, and the conversation goes on from there. The steps so far stay readable. Tools that it calls really run again.</p>
+    <div class="editors">${fields.map(editor)}</div>
+    <${Failure} error=${shape.error} retry=${shape.reload} />
+    <label class="field">
+      <span class="caption">Then run</span>
+      <select name="as">
+        <option value="">what was next (${pending || "nothing"})</option>
+        ${shape.data?.nodes.map((node) => !isTerminal(node) && html`<option value=${node.name}>what follows ${node.name}</option>`)}
+      </select>
+    </label>
+  <//>`;
+}

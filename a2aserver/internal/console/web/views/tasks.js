@@ -1,0 +1,28 @@
+// The list of tasks.
+import { tokens } from "../lib/format.js";
+import { html } from "../lib/preact.js";
+import { link } from "../lib/route.js";
+import { ListPage } from "../ui/list.js";
+import { Badge, When } from "../ui/states.js";
+import { agentFilter } from "./agents.js";
+import { TaskPage } from "./task.js";
+
+const states = ["submitted", "working", "input-required", "auth-required", "completed", "failed", "canceled", "rejected"];
+
+/** @type {Record<string, (task: import("../lib/types.js").TaskEntry) => import("../lib/preact.js").View>} */
+const columns = {
+  Request: ({ id, request }) => html`<a href=${link(["tasks", id])}>${request || html`<span class="faint">(no text)</span>`}</a>`,
+  State: ({ state }) => html`<${Badge} state=${state} />`,
+  Agent: ({ thread }) => thread.agent,
+  Owner: ({ thread }) => thread.owner,
+  Usage: ({ usage }) => tokens(usage),
+  Updated: ({ updated }) => html`<${When} time=${updated} />`,
+};
+
+/** @param {import("../lib/types.js").PageProps} props */
+export function TasksPage({ session, route }) {
+  const [id] = route.args;
+  if (id) return html`<${TaskPage} key=${id} id=${id} me=${session.me} />`;
+  const filters = [agentFilter(session), { name: "state", label: "State", options: states }, { name: "owner", label: "Owner" }];
+  return html`<${ListPage} route=${route} title="Tasks" noun="task" filters=${filters} columns=${columns}>Each message to an agent opens one.<//>`;
+}
