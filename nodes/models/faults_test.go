@@ -226,3 +226,29 @@ func TestSettings(t *testing.T) {
 		require.NotEmpty(t, s.server.Last().Model)
 	}
 }
+
+func TestStreamGivesTextAsItComes(t *testing.T) {
+	t.Parallel()
+	for provider := range providers {
+		s := standIn(t, provider, true, reply{Text: "one two three four five six seven eight nine ten eleven twelve", End: modeltest.Stalled})
+		ctx, cancel := context.WithCancel(t.Context())
+		stream, err := s.model().Stream(ctx, []*schema.Message{hello})
+		require.NoError(t, err)
+		first, err := stream.Recv()
+		require.NoError(t, err)
+		require.Equal(t, "one ", first.Content)
+		cancel()
+		for err == nil {
+			_, err = stream.Recv()
+		}
+		require.ErrorIs(t, err, context.Canceled)
+		require.NotErrorIs(t, err, io.EOF)
+		stream.Close()
+
+		// A reader that walks away leaves no goroutine behind; TestMain checks.
+		s.script(reply{Text: strings.Repeat("word ", 200)})
+		stream, err = s.model().Stream(context.WithoutCancel(ctx), []*schema.Message{hello})
+		require.NoError(t, err)
+		stream.Close()
+	}
+}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -327,30 +325,4 @@ func TestChangeOfProvider(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestStreamGivesTextAsItComes(t *testing.T) {
-	t.Parallel()
-	for provider := range providers {
-		s := standIn(t, provider, true, reply{Text: "one two three four five six seven eight nine ten eleven twelve", End: modeltest.Stalled})
-		ctx, cancel := context.WithCancel(t.Context())
-		stream, err := s.model().Stream(ctx, []*schema.Message{hello})
-		require.NoError(t, err)
-		first, err := stream.Recv()
-		require.NoError(t, err)
-		require.Equal(t, "one ", first.Content)
-		cancel()
-		for err == nil {
-			_, err = stream.Recv()
-		}
-		require.ErrorIs(t, err, context.Canceled)
-		require.False(t, errors.Is(err, io.EOF))
-		stream.Close()
-
-		// A reader that walks away leaves no goroutine behind; TestMain checks.
-		s.script(reply{Text: strings.Repeat("word ", 200)})
-		stream, err = s.model().Stream(context.WithoutCancel(ctx), []*schema.Message{hello})
-		require.NoError(t, err)
-		stream.Close()
-	}
 }

@@ -4,11 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"hash"
 	"strings"
 
 	"github.com/cloudwego/eino/schema"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/cairn/cairn/nodes/models/internal/provider"
 )
@@ -20,7 +22,8 @@ type exchange struct {
 	forget  bool   // the provider rejected a stored thinking block
 	prefix  string // the digest of the request, as last sent
 
-	blocks []*block // of the reply
+	blocks []*block     // of the reply
+	usage  gjson.Result // as the stream began
 }
 
 // block is a content block of the reply.
@@ -103,6 +106,8 @@ func (e *exchange) Amend(objection string) bool {
 	return true
 }
 
+// Receive withholds the events that give the adapter nothing to pass on, since
+// the code with which it saves those up races with the return of its Stream.
 func (e *exchange) Receive(data []byte) ([]byte, error) {
 	event := gjson.ParseBytes(data)
 	switch event.Get("type").Str {
@@ -110,13 +115,35 @@ func (e *exchange) Receive(data []byte) ([]byte, error) {
 		for _, start := range event.Get("content").Array() {
 			e.blocks = append(e.blocks, &block{start: start})
 		}
+	case "message_start":
+		e.usage = event.Get("message.usage")
+		return nil, nil
+	case "message_delta":
+		usage := provider.Fields{}
+		for _, reported := range []gjson.Result{e.usage, event.Get("usage")} {
+			for name, value := range reported.Map() {
+				if value.Type != gjson.Null {
+					usage[name] = json.RawMessage(value.Raw)
+				}
+			}
+		}
+		return sjson.SetRawBytes(data, "usage", provider.JSON(usage))
 	case "content_block_start":
-		e.blocks = append(e.blocks, &block{start: event.Get("content_block")})
+		start := event.Get("content_block")
+		e.blocks = append(e.blocks, &block{start: start})
+		if start.Get("type").Str != "tool_use" && start.Get("text").Str+start.Get("thinking").Str == "" {
+			return nil, nil
+		}
 	case "content_block_delta":
-		if i := event.Get("index").Int(); i >= 0 && i < int64(len(e.blocks)) {
-			delta := event.Get("delta")
-			e.blocks[i].body.WriteString(delta.Get("text").Str + delta.Get("thinking").Str + delta.Get("partial_json").Str)
-			e.blocks[i].signature.WriteString(delta.Get("signature").Str)
+		i, delta := event.Get("index").Int(), event.Get("delta")
+		if i < 0 || i >= int64(len(e.blocks)) {
+			return nil, fmt.Errorf("the stream continues block %d, which it never began", i)
+		}
+		added := delta.Get("text").Str + delta.Get("thinking").Str + delta.Get("partial_json").Str
+		e.blocks[i].body.WriteString(added)
+		e.blocks[i].signature.WriteString(delta.Get("signature").Str)
+		if added == "" {
+			return nil, nil
 		}
 	}
 	return data, nil

@@ -101,7 +101,7 @@ func (e *events) pass(line []byte) error {
 		}
 		if string(data) != "[DONE]" {
 			var err error
-			if data, err = e.call.receive(data); err != nil {
+			if data, err = e.call.receive(data); err != nil || data == nil {
 				return err
 			}
 		}

@@ -53,7 +53,7 @@ type Exchange interface {
 	// will now meet it. It does so at most once for each objection.
 	Amend(objection string) bool
 	// Receive sees each JSON event of a stream, or a whole reply, and returns what
-	// the adapter is to see.
+	// the adapter is to see: for an event, possibly nil.
 	Receive(event []byte) ([]byte, error)
 	// Finish completes the reply that the adapter made of those events.
 	Finish(reply *schema.Message)

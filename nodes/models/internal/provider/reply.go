@@ -118,7 +118,7 @@ func (c *call) finish() (*schema.Message, error) {
 		call.Function.Arguments = orEmptyObject(call.Function.Arguments)
 	}
 	meta := whole.ResponseMeta
-	if usage := meta.Usage; usage != nil { // Claude's stream reports the two halves apart
+	if usage := meta.Usage; usage != nil { // not every server adds them up
 		usage.TotalTokens = max(usage.TotalTokens, usage.PromptTokens+usage.CompletionTokens)
 	}
 	finish, known := c.dialect.Finishes[meta.FinishReason]
