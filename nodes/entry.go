@@ -25,10 +25,10 @@ type Message struct {
 // this is a quick pass over one array.
 type entry struct {
 	*record
-	tokens int32 // estimated
 	// link is what the entry does to a checksum of unanswered calls: a call adds
 	// its ID's hash, and a result takes that away.
-	link uint16
+	link   uint64
+	tokens int32 // estimated
 	traits
 }
 
@@ -96,7 +96,7 @@ func (r *record) seal() entry {
 
 var linkSeed = maphash.MakeSeed()
 
-func linkOf(callID string) uint16 { return uint16(maphash.String(linkSeed, callID)) | 1 }
+func linkOf(callID string) uint64 { return maphash.String(linkSeed, callID) }
 
 // noText stands in for an empty message or result, which providers refuse.
 const noText = "(no text)"

@@ -149,7 +149,7 @@ func (w *window) messages(prompt *schema.Message) []*schema.Message {
 
 // appendAsStored appends the messages unless one of them needs mending.
 func (w *window) appendAsStored(out []*schema.Message, kept []entry) ([]*schema.Message, bool) {
-	var unanswered uint16
+	var unanswered uint64
 	for _, e := range kept {
 		if e.has(unfit) || w.tooLong(e) || unanswered != 0 && !e.has(isResult) {
 			return nil, false
