@@ -21,10 +21,15 @@ import (
 	"github.com/cloudwego/eino/components/model"
 )
 
+// Main runs the command line for the agents, and exits. The first agent
+// answers at the server's root.
+func Main(agents ...Agent) { Program{Agents: agents}.Main() }
+
 // Program is a command line with more to it than agents.
 type Program struct {
 	// Name defaults to that of the executable.
-	Name string
+	Name   string
+	Agents []Agent
 	// Flags points to a struct whose fields, tagged for
 	// github.com/alecthomas/kong, become more flags of serve. They are set
 	// before any agent is built.
@@ -40,6 +45,7 @@ type Program struct {
 // commands are the subcommands. Each has a Run method, whose parameters may be
 // a context.Context, the *terminal and the *Program.
 type commands struct {
+	Serve   serveCmd   `cmd:"" help:"Serve the agents over A2A."`
 	Health  healthCmd  `cmd:"" help:"Exit with 0 if the server on this machine is ready, and else with 1."`
 	Chat    chatCmd    `cmd:"" help:"Talk to an A2A agent."`
 	Version versionCmd `cmd:"" help:"Print the version."`
@@ -95,6 +101,9 @@ func (p Program) Run(ctx context.Context, args []string, stdin io.Reader, stdout
 
 func (p Program) parser(options ...kong.Option) (*kong.Kong, error) {
 	root := &commands{}
+	if p.Flags != nil {
+		root.Serve.Plugins = kong.Plugins{p.Flags}
+	}
 	if p.Commands != nil {
 		options = append(options, kong.Embed(p.Commands))
 	}
@@ -103,7 +112,7 @@ func (p Program) parser(options ...kong.Option) (*kong.Kong, error) {
 		kong.Description("Durable agents over A2A. Each flag is also CAIRN_<NAME> in the environment or in .env."),
 		kong.DefaultEnvars(envPrefix),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.Vars{"listen": defaultListen, "url": localURL(defaultListen, false)},
+		flagDefaults(),
 	)...)
 }
 

@@ -25,6 +25,8 @@ type Site struct {
 	// takes that of the base URL.
 	GRPC   string
 	Signer *Signer // nil for unsigned cards
+	// Extensions are those that the server supports for every agent.
+	Extensions []a2a.AgentExtension
 }
 
 // Place is where a client found an agent.
@@ -56,6 +58,7 @@ func (s *Site) Complete(ctx context.Context, card a2a.AgentCard, at Place, exten
 		URL: endpoint + "/", ProtocolBinding: a2a.TransportProtocolJSONRPC, ProtocolVersion: a2av0.Version,
 	})
 	card.Capabilities.Streaming, card.Capabilities.PushNotifications, card.Capabilities.ExtendedAgentCard = true, true, extended
+	card.Capabilities.Extensions = slices.Concat(card.Capabilities.Extensions, s.Extensions)
 
 	card.SecuritySchemes, card.SecurityRequirements = a2a.NamedSecuritySchemes{}, nil
 	for _, name := range slices.Sorted(maps.Keys(s.Schemes)) {
@@ -65,14 +68,20 @@ func (s *Site) Complete(ctx context.Context, card a2a.AgentCard, at Place, exten
 	fillRequired(&card)
 
 	card.Signatures = nil
-	if s.Signer != nil {
-		signature, err := s.Signer.sign(ctx, &card, at.Base)
-		if err != nil {
-			return nil, err
-		}
-		card.Signatures = []a2a.AgentCardSignature{*signature}
+	if s.Signer == nil {
+		return &card, nil
 	}
-	return &card, nil
+	forms := []any{card}
+	// The Python SDK drops every empty value before it verifies, and with them
+	// the requirements, which list no scopes.
+	if len(card.SecurityRequirements) > 0 {
+		pruned := card
+		pruned.SecurityRequirements = nil
+		forms = append(forms, pruned)
+	}
+	var err error
+	card.Signatures, err = s.Signer.sign(ctx, at.Base, forms...)
+	return &card, err
 }
 
 // Extend returns the extended card with each field that it leaves empty taken
@@ -119,10 +128,10 @@ func fillRequired(card *a2a.AgentCard) {
 	}
 }
 
-// forAllVersions returns the card's JSON members together with those that 0.3
-// and 0.2 clients read. The SDK's own merge drops the 1.0 form of a security
+// ForAllVersions returns the JSON members of a card from Complete, with those
+// that 0.3 and 0.2 clients read. The SDK's own merge drops the 1.0 form of a security
 // scheme, without which 1.0 clients refuse the card.
-func (s *Site) forAllVersions(card *a2a.AgentCard) (map[string]any, error) {
+func ForAllVersions(card *a2a.AgentCard) (map[string]any, error) {
 	raw, err := json.Marshal(card)
 	if err != nil {
 		return nil, err
@@ -137,9 +146,10 @@ func (s *Site) forAllVersions(card *a2a.AgentCard) (map[string]any, error) {
 	if card.Capabilities.ExtendedAgentCard {
 		doc["supportsAuthenticatedExtendedCard"] = true
 	}
-	if len(s.Schemes) > 0 {
+	if len(card.SecuritySchemes) > 0 {
 		schemes := map[a2a.SecuritySchemeName]any{}
-		for name, scheme := range s.Schemes {
+		for name, declared := range card.SecuritySchemes {
+			scheme := declared.(a2a.HTTPAuthSecurityScheme)
 			schemes[name] = struct {
 				Type string `json:"type"`
 				a2a.HTTPAuthSecurityScheme

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -22,10 +23,10 @@ type Document struct {
 // Document returns a card from Complete as one document for all protocol
 // versions.
 //
-// A signed one has two signatures, because verifiers differ in what they
-// check: the card as A2A 1.0 defines it, or every member that they received.
+// A signed one gains a signature, for the verifiers that check every member
+// they receive rather than the card as A2A 1.0 defines it.
 func (s *Site) Document(ctx context.Context, card *a2a.AgentCard, base string) (*Document, error) {
-	members, err := s.forAllVersions(card)
+	members, err := ForAllVersions(card)
 	if err != nil {
 		return nil, err
 	}
@@ -34,11 +35,11 @@ func (s *Site) Document(ctx context.Context, card *a2a.AgentCard, base string) (
 	if err != nil || s.Signer == nil {
 		return doc, err
 	}
-	whole, err := s.Signer.sign(ctx, members, base)
+	whole, err := s.Signer.sign(ctx, base, members)
 	if err != nil {
 		return nil, err
 	}
-	members["signatures"] = []a2a.AgentCardSignature{card.Signatures[0], *whole}
+	members["signatures"] = slices.Concat(card.Signatures, whole)
 	doc.etag = etag(append(doc.Body, s.Signer.id...)) // signatures are random, yet replicas should agree
 	doc.Body, err = json.Marshal(members)
 	return doc, err

@@ -44,14 +44,22 @@ func NewSigner(key crypto.Signer) (*Signer, error) {
 	return s, err
 }
 
-func (s *Signer) sign(ctx context.Context, card any, base string) (*a2a.AgentCardSignature, error) {
+// sign returns a signature for each form of a card.
+func (s *Signer) sign(ctx context.Context, base string, forms ...any) (signatures []a2a.AgentCardSignature, err error) {
 	signer, err := a2acrypto.NewSigner(a2acrypto.SignerConfig{PrivateKey: s.key, KeyID: s.id, JWKSURL: base + KeysPath})
 	if err != nil {
 		return nil, err
 	}
-	raw, err := json.Marshal(card)
-	if err != nil {
-		return nil, err
+	for _, form := range forms {
+		raw, err := json.Marshal(form)
+		if err != nil {
+			return nil, err
+		}
+		signature, err := signer.Sign(ctx, raw)
+		if err != nil {
+			return nil, err
+		}
+		signatures = append(signatures, *signature)
 	}
-	return signer.Sign(ctx, raw)
+	return signatures, nil
 }

@@ -1,0 +1,135 @@
+package a2aserver
+
+import (
+	"cmp"
+	"crypto"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/cairn/cairn/a2aserver/access"
+	"github.com/cairn/cairn/a2aserver/internal/engine"
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// The defaults of Config and Limits.
+const (
+	DefaultLease       = engine.DefaultLease
+	DefaultStopTimeout = 25 * time.Second // within the 30 that Kubernetes allows
+
+	DefaultRequestBytes = 8 << 20
+	DefaultDepth        = 64
+	DefaultPrivateRate  = 1000
+	DefaultPublicRate   = 50
+	DefaultQueue        = engine.DefaultMaxQueue
+	DefaultRuns         = engine.DefaultMaxRuns
+	DefaultRunTime      = engine.DefaultRunTime
+	DefaultTries        = engine.DefaultMaxTries
+)
+
+// Config describes a Server. Only Store is required; a zero field takes its default.
+type Config struct {
+	// Store keeps the threads. The server does not close it.
+	Store checkpoint.Store
+
+	// Listener is where Serve answers HTTP. Leave it out to use the Server as
+	// an http.Handler.
+	Listener net.Listener
+	// GRPCListener makes Serve answer gRPC too.
+	GRPCListener net.Listener
+	// TLS secures both listeners.
+	TLS *tls.Config
+
+	// PublicURL is where clients reach the server, and what cards advertise.
+	// Without it they advertise the request's Host, which must be loopback.
+	PublicURL string
+	// PublicGRPC is the HOST:PORT that cards advertise for gRPC. It defaults
+	// to the advertised host and GRPCListener's port.
+	PublicGRPC string
+
+	// Access says who gets in.
+	Access access.Config
+	// CORSOrigins are the web origins, such as "https://app.example.com",
+	// whose pages may call the server. "*" allows all, except in local mode.
+	CORSOrigins []string
+	// TrustedProxies are the peers whose X-Forwarded-For is believed when
+	// public callers are rated by address.
+	TrustedProxies []netip.Prefix
+	// CardKey signs the agent cards. It is an ECDSA, Ed25519 or RSA key.
+	CardKey crypto.Signer
+
+	// WebhookAllow lists the private ranges that webhooks may reach.
+	WebhookAllow []netip.Prefix
+	// WebhookClient delivers push notifications in place of the client that
+	// enforces WebhookAllow, so it must guard private addresses itself.
+	WebhookClient *http.Client
+
+	Limits Limits
+	// Lease is how long a silent replica keeps its threads from the others.
+	Lease time.Duration
+	// Retention is how long an idle thread is kept. Zero is for ever.
+	Retention time.Duration
+	// StopTimeout is how long Serve, when it stops, waits for runs to reach
+	// the end of a step.
+	StopTimeout time.Duration
+
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+	// Metrics receives the server's collectors, and is what /metrics shows.
+	Metrics *prometheus.Registry
+}
+
+// Limits bound what callers can ask of one replica.
+type Limits struct {
+	// RequestBytes limits the size of a request.
+	RequestBytes int
+	// Depth limits the nesting of a request's JSON.
+	Depth int
+	// Rate limits the requests a second from one caller, who may spend two
+	// seconds' worth at once. The default depends on the access mode, and is
+	// no limit for the local user. A negative rate is no limit.
+	Rate float64
+	// Queue limits the messages that wait in one context.
+	Queue int
+	// Runs limits the runs in progress.
+	Runs int
+	// RunTime limits a run between two pauses.
+	RunTime time.Duration
+	// Tries limits how often a step may be cut off before its task fails.
+	Tries int
+}
+
+func (c Config) withDefaults() (Config, error) {
+	switch {
+	case c.Store == nil:
+		return c, errors.New("the server needs a Store, such as memstore.New()")
+	case min(c.Limits.RequestBytes, c.Limits.Depth) < 0 || c.StopTimeout < 0:
+		return c, errors.New("a time or limit is negative; use zero for its default")
+	}
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.StopTimeout = cmp.Or(c.StopTimeout, DefaultStopTimeout)
+	c.Limits.RequestBytes = cmp.Or(c.Limits.RequestBytes, DefaultRequestBytes)
+	c.Limits.Depth = cmp.Or(c.Limits.Depth, DefaultDepth)
+	if c.Metrics == nil {
+		c.Metrics = prometheus.NewRegistry()
+	}
+	return c, nil
+}
+
+func (l Limits) rate(mode access.Mode) float64 {
+	return cmp.Or(l.Rate, map[access.Mode]float64{access.Private: DefaultPrivateRate, access.Public: DefaultPublicRate}[mode])
+}
+
+func (c Config) engine() engine.Config {
+	return engine.Config{
+		Logger: c.Logger, Metrics: c.Metrics, Lease: c.Lease, Retention: c.Retention,
+		RunTime: c.Limits.RunTime, MaxQueue: c.Limits.Queue, MaxRuns: c.Limits.Runs, MaxTries: c.Limits.Tries,
+		WebhookAllow: c.WebhookAllow, WebhookClient: c.WebhookClient,
+	}
+}

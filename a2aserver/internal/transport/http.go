@@ -1,0 +1,98 @@
+package transport
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/cairn/cairn/a2aserver/internal/engine"
+)
+
+// ServeHTTP answers a request for path, which is relative to the agent's URL:
+// JSON-RPC at "/", and HTTP+JSON below it.
+func (t *Transports) ServeHTTP(w http.ResponseWriter, r *http.Request, agent *Agent, path string) {
+	x := &exchange{agent: agent, binding: a2a.TransportProtocolHTTPJSON, host: r.Host}
+	if path == "/" {
+		x.binding = a2a.TransportProtocolJSONRPC
+	}
+	ctx := t.watcher.begin(r.Context(), x, r.Header)
+	defer func() {
+		if cause := recover(); cause != nil {
+			x.refuseHTTP(w, x.panicked(cause))
+		}
+		x.end()
+	}()
+
+	call, err := t.receive(x, w, r, path)
+	if err != nil {
+		x.refuseHTTP(w, err)
+		return
+	}
+	// The SDK copies every header, and needs only those of content negotiation.
+	inner := r.WithContext(engine.WithCall(ctx, call))
+	inner.Header = http.Header{"Accept": r.Header["Accept"], "Content-Type": r.Header["Content-Type"]}
+	inner.Body = io.NopCloser(bytes.NewReader(x.body.raw))
+	if x.binding == a2a.TransportProtocolJSONRPC {
+		t.serveRPC(x, w, inner)
+	} else {
+		t.serveREST(x, w, inner, path)
+	}
+}
+
+// receive makes every check that comes before the SDK's decoding, cheapest first.
+func (t *Transports) receive(x *exchange, w http.ResponseWriter, r *http.Request, path string) (*engine.Call, error) {
+	call, err := t.admit(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := x.body.read(r, t.config.MaxBytes, t.config.MaxDepth); err != nil {
+		return nil, err
+	}
+	if x.binding == a2a.TransportProtocolJSONRPC {
+		if err := x.body.openEnvelope(); err != nil {
+			return nil, err
+		}
+	}
+	version := r.Header.Get(versionHeader)
+	if version == "" && r.URL.RawQuery != "" {
+		version = r.URL.Query().Get(a2a.SvcParamVersion)
+	}
+	if err := x.negotiate(call, version, r.Header); err != nil {
+		return nil, err
+	}
+	if len(call.Extensions) > 0 {
+		name := extensionsHeader
+		if x.legacy {
+			name = legacyExtensionsHeader
+		}
+		w.Header().Set(name, strings.Join(call.Extensions, ","))
+	}
+	if x.binding == a2a.TransportProtocolJSONRPC {
+		return call, x.checkRPC()
+	}
+	if path == "/tasks" {
+		return call, checkStatusFilter(r.URL.Query().Get("status"))
+	}
+	return call, nil
+}
+
+func (x *exchange) refuseHTTP(w http.ResponseWriter, err error) {
+	x.fail(err)
+	if x.binding == a2a.TransportProtocolJSONRPC {
+		refuseRPC(w, x.body.envelope.ID, err)
+	} else {
+		Refuse(w, err)
+	}
+}
+
+// checkStatusFilter refuses a misspelt state, for which the SDK would list
+// every task.
+func checkStatusFilter(name string) error {
+	if state := a2a.TaskStateFromString(name); name != "" && name != state.String() {
+		return refuse(a2a.ErrInvalidParams, "there is no task state %.40q: use a name such as %s", name, a2a.TaskStateWorking)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+// Package transport carries A2A requests from a socket to an agent's handler
+// and back. It mounts the SDK's JSON-RPC, HTTP+JSON and gRPC bindings, and does
+// what they leave to their user: callers, limits, versions, extensions, exact
+// numbers, traces and metrics.
+//
+// A request enters at http.go or grpc.go, is admitted in admit.go, decoded by
+// the SDK, and handed to its agent in dispatch.go.
+package transport
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+	"github.com/a2aproject/a2a-go/v2/a2asrv"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/cairn/cairn/a2aserver/access"
+)
+
+// keepAlive is how often a quiet stream shows proxies that it is alive.
+const keepAlive = 15 * time.Second
+
+// Config is what the transports share. Every field must be set.
+type Config struct {
+	Guard    *access.Guard
+	Logger   *slog.Logger
+	Metrics  prometheus.Registerer
+	MaxBytes int     // of a request
+	MaxDepth int     // of its JSON
+	Rate     float64 // requests a second for each caller; not positive for no limit
+	// ClientIP tells anonymous callers apart.
+	ClientIP func(*http.Request) string
+}
+
+// Agent is where requests go.
+type Agent struct {
+	Name       string
+	Handler    a2asrv.RequestHandler
+	Extensions []a2a.AgentExtension
+	// ExtendedCard returns the card for a request to host, which is empty over
+	// gRPC. It is nil when the agent has none.
+	ExtendedCard func(ctx context.Context, host string) (*a2a.AgentCard, error)
+}
+
+// Transports serves any number of agents over every binding.
+type Transports struct {
+	config  Config
+	rates   *rates
+	watcher *watcher
+
+	rpc, legacyRPC, rest http.Handler
+}
+
+// New returns the transports.
+func New(config Config) (*Transports, error) {
+	watcher, err := newWatcher(config.Metrics, config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	alive := a2asrv.WithTransportKeepAlive(keepAlive)
+	return &Transports{
+		config: config, rates: newRates(config.Rate), watcher: watcher,
+		rpc:       a2asrv.NewJSONRPCHandler(dispatch{}, alive),
+		legacyRPC: a2av0.NewJSONRPCHandler(dispatch{}, alive),
+		rest:      a2asrv.NewRESTHandler(dispatch{}, alive),
+	}, nil
+}
+
+// exchange is one request and its reply. It travels in the request's context,
+// past the SDK's binding, to dispatch.
+type exchange struct {
+	agent   *Agent
+	binding a2a.TransportProtocol
+	host    string
+	legacy  bool // A2A 0.3
+	body    body // over HTTP
+	result  any  // replaces the SDK's JSON-RPC result
+	watcher *watcher
+	span    trace.Span
+	started time.Time
+
+	// The SDK calls a streaming handler on a goroutine of its own.
+	method  atomic.Pointer[string] // set once the request has reached dispatch
+	failure atomic.Pointer[error]
+}
+
+type exchangeKey struct{}
+
+func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
+
+func (x *exchange) fail(err error) { x.failure.Store(&err) }
+
+func (x *exchange) err() error {
+	if err := x.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (x *exchange) dispatched() bool { return x.method.Load() != nil }

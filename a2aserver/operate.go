@@ -1,0 +1,43 @@
+package a2aserver
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/cairn/cairn/a2aserver/access"
+	"github.com/cairn/cairn/a2aserver/internal/transport"
+)
+
+// operate adds the endpoints for those who run the server.
+func (s *Server) operate(routes *echo.Group) {
+	metrics := promhttp.HandlerFor(s.config.Metrics, promhttp.HandlerOpts{})
+	routes.GET("/metrics", echo.WrapHandler(metrics), s.require(access.Operator, access.Monitor))
+}
+
+// require lets through the callers who hold one of the roles or, given no
+// roles, every known caller. The request's context then carries the caller,
+// and ends when the server stops.
+func (s *Server) require(roles ...string) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			r := c.Request()
+			caller, err := transport.Identify(r.Context(), s.guard, r.Header)
+			if err != nil {
+				return err
+			}
+			if len(roles) > 0 && !slices.ContainsFunc(roles, caller.HasRole) {
+				return a2a.NewError(a2a.ErrUnauthorized, "this needs the role "+strings.Join(roles, " or "))
+			}
+			ctx, cancel := context.WithCancel(access.WithCaller(r.Context(), caller))
+			defer cancel()
+			defer context.AfterFunc(s.alive, cancel)()
+			c.SetRequest(r.WithContext(ctx))
+			return next(c)
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package a2aserver
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2asrv"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/cairn/cairn/a2aserver/access"
+	"github.com/cairn/cairn/a2aserver/internal/cards"
+	"github.com/cairn/cairn/a2aserver/internal/transport"
+)
+
+const (
+	legacyCardPath = "/.well-known/agent.json"
+	readyTimeout   = 2 * time.Second
+)
+
+func (s *Server) routes() http.Handler {
+	e := echo.New()
+	e.HTTPErrorHandler = func(err error, c echo.Context) {
+		if _, unrouted := err.(*echo.HTTPError); unrouted { //nolint:errorlint // Echo's router returns it bare
+			err = notFound(c)
+		}
+		if !c.Response().Committed {
+			transport.Refuse(c.Response(), s.engine.Public(err))
+		}
+	}
+	// Probes come by whatever address their platform likes, and learn nothing.
+	e.Match(reads, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.Match(reads, "/readyz", s.ready)
+
+	checks := []echo.MiddlewareFunc{s.checkReach}
+	if len(s.reach.origins) > 0 {
+		checks = append(checks, s.cors())
+	}
+	checked := e.Group("", checks...)
+	checked.Any("/", s.serveAgent)
+	checked.Any("/*", s.serveAgent)
+	s.operate(checked)
+	return e
+}
+
+var reads = []string{http.MethodGet, http.MethodHead}
+
+func (s *Server) ready(c echo.Context) error {
+	ctx, cancel := context.WithTimeout(c.Request().Context(), readyTimeout)
+	defer cancel()
+	if err := s.engine.Ready(ctx); err != nil {
+		s.config.Logger.Warn("not ready", "error", err)
+		return c.String(http.StatusServiceUnavailable, "not ready: stopping, or the store is unavailable\n")
+	}
+	return c.String(http.StatusOK, "ok\n")
+}
+
+func (s *Server) checkReach(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if err := s.reach.check(c.Request()); err != nil {
+			return err
+		}
+		return next(c)
+	}
+}
+
+func (s *Server) cors() echo.MiddlewareFunc {
+	extensions := []string{a2a.SvcParamExtensions, "X-" + a2a.SvcParamExtensions}
+	return middleware.CORSWithConfig(middleware.CORSConfig{
+		AllowOriginFunc: func(origin string) (bool, error) { return s.reach.allowsOrigin(origin), nil },
+		AllowMethods:    []string{http.MethodGet, http.MethodPost, http.MethodDelete},
+		AllowHeaders: append([]string{
+			"Authorization", "Content-Type", "If-None-Match", a2a.SvcParamVersion, access.UserHeader, "Traceparent", "Tracestate",
+		}, extensions...),
+		ExposeHeaders: append([]string{"ETag", "Retry-After", "WWW-Authenticate"}, extensions...),
+		MaxAge:        600,
+	})
+}
+
+// serveAgent answers at the root, and under /agents/NAME.
+func (s *Server) serveAgent(c echo.Context) error {
+	w, r := c.Response(), c.Request()
+	m, path := s.directory.mounts[""], r.URL.Path
+	if rest, ok := strings.CutPrefix(path, "/agents/"); ok {
+		name, below, _ := strings.Cut(rest, "/")
+		m, path = s.directory.mounts[name], "/"+below
+	}
+	switch reading := r.Method == http.MethodGet || r.Method == http.MethodHead; {
+	case m == nil:
+		return notFound(c)
+	case path == "/" && r.Method == http.MethodPost, transport.IsRESTPath(path):
+		s.transports.ServeHTTP(w, r, m.Agent, path)
+	case !reading:
+		return notFound(c)
+	// Some clients, given an agent's URL, expect the card at that very URL.
+	case path == a2asrv.WellKnownAgentCardPath, path == legacyCardPath, path == "/":
+		card, err := s.directory.card(r.Context(), m, s.reach.base(r.Host))
+		if err != nil {
+			return err
+		}
+		card.ServeHTTP(w, r)
+	case path == cards.KeysPath && s.directory.site.Signer != nil:
+		s.directory.site.Signer.Keys.ServeHTTP(w, r)
+	default:
+		return notFound(c)
+	}
+	return nil
+}
+
+func notFound(c echo.Context) error {
+	return a2a.NewError(a2a.ErrMethodNotFound, fmt.Sprintf("nothing answers %.10s %.100q; the agent card at %s gives the URLs",
+		c.Request().Method, c.Request().URL.Path, a2asrv.WellKnownAgentCardPath))
+}
+
+// clientIP returns a function that finds the nearest address that is not one
+// of the proxies.
+func clientIP(proxies []netip.Prefix) func(*http.Request) string {
+	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, p := range proxies {
+		trust = append(trust, echo.TrustIPRange(&net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}))
+	}
+	return echo.ExtractIPFromXFFHeader(trust...)
+}

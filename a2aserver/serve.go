@@ -1,0 +1,108 @@
+package a2aserver
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+)
+
+// lastReplies is how long clients have to take their replies once the runs are
+// handed over.
+const lastReplies = 2 * time.Second
+
+// Serve answers on the configured listeners until ctx ends or a listener
+// fails. Then it stops as Shutdown describes, within Config.StopTimeout, and
+// closes the listeners.
+func (s *Server) Serve(ctx context.Context) error {
+	if s.config.Listener == nil {
+		return errors.Join(errors.New("the server needs a Listener to serve on"), s.Shutdown(ctx))
+	}
+	running, ctx := errgroup.WithContext(ctx)
+	stops := []func(context.Context){s.serveHTTP(running)}
+	attrs := []any{"url", s.reach.scheme + "://" + dialable(s.config.Listener), "access", s.guard.Mode()}
+	if s.config.GRPCListener != nil {
+		stops = append(stops, s.serveGRPC(running))
+		attrs = append(attrs, "grpc", dialable(s.config.GRPCListener))
+	}
+	s.config.Logger.Info("listening", attrs...)
+
+	<-ctx.Done()
+	s.config.Logger.Info("stopping: runs are handed over at the end of their step")
+	handOver, cancel := context.WithTimeout(context.Background(), s.config.StopTimeout)
+	defer cancel()
+	if err := s.Shutdown(handOver); err != nil { // nothing is lost, so this is no failure
+		s.config.Logger.Warn("the stop timed out; those steps will run again", "error", err)
+	}
+	closing, cancel := context.WithTimeout(context.Background(), lastReplies)
+	defer cancel()
+	for _, stop := range stops {
+		running.Go(func() error { stop(closing); return nil })
+	}
+	return running.Wait()
+}
+
+func (s *Server) serveHTTP(running *errgroup.Group) (stop func(context.Context)) {
+	var unused sync.Map // connections with no request yet, for which Shutdown would wait
+	server := &http.Server{
+		Handler:           s,
+		TLSConfig:         s.config.TLS.Clone(),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				unused.Store(conn, nil)
+			} else {
+				unused.Delete(conn)
+			}
+		},
+	}
+	running.Go(func() (err error) {
+		if s.config.TLS != nil {
+			err = server.ServeTLS(s.config.Listener, "", "")
+		} else {
+			err = server.Serve(s.config.Listener)
+		}
+		for conn := range unused.Range {
+			conn.(net.Conn).Close()
+		}
+		if errors.Is(err, http.ErrServerClosed) {
+			return nil
+		}
+		return err
+	})
+	return func(ctx context.Context) {
+		if server.Shutdown(ctx) != nil {
+			server.Close()
+		}
+	}
+}
+
+const maxHeaderBytes = 64 << 10
+
+func (s *Server) serveGRPC(running *errgroup.Group) (stop func(context.Context)) {
+	options := []grpc.ServerOption{grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ConnectionTimeout(10 * time.Second)}
+	if s.config.TLS != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(s.config.TLS)))
+	}
+	server := s.transports.GRPC(s.directory.agents, options...)
+	running.Go(func() error {
+		if err := server.Serve(s.config.GRPCListener); !errors.Is(err, grpc.ErrServerStopped) {
+			return err
+		}
+		return nil
+	})
+	return func(ctx context.Context) {
+		defer context.AfterFunc(ctx, server.Stop)()
+		server.GracefulStop()
+	}
+}

@@ -1,0 +1,94 @@
+package a2aserver
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/cairn/cairn/a2aserver/access"
+	"github.com/cairn/cairn/a2aserver/internal/engine"
+	"github.com/cairn/cairn/a2aserver/internal/transport"
+)
+
+// Server serves agents. It is one replica: start more on the same store, and
+// any of them answers for any task.
+type Server struct {
+	config     Config
+	guard      *access.Guard
+	reach      *reach
+	engine     *engine.Engine
+	transports *transport.Transports
+	directory  *directory
+	router     http.Handler
+
+	alive context.Context // ends once the runs have been handed over
+	end   context.CancelFunc
+}
+
+// New returns a server, which at once takes up any unfinished tasks in its
+// store. The first agent answers at the root, and each under /agents/NAME/.
+//
+// Call Serve, or use the server as an http.Handler and call Shutdown.
+func New(config Config, agents ...Servable) (*Server, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{config: config}
+	s.alive, s.end = context.WithCancel(context.Background())
+	if err := s.assemble(agents); err != nil {
+		s.end()
+		return nil, err
+	}
+	return s, nil
+}
+
+// assemble starts the engine last, so that a bad setting stops no run.
+func (s *Server) assemble(agents []Servable) (err error) {
+	if len(agents) == 0 {
+		return errors.New("the server needs at least one agent")
+	}
+	bound := make([]*engine.Agent, len(agents))
+	for i, agent := range agents {
+		if bound[i], err = agent.bind(); err != nil {
+			return err
+		}
+	}
+	if s.guard, err = access.NewGuard(s.alive, s.config.Access, s.config.Logger); err != nil {
+		return err
+	}
+	if s.reach, err = newReach(s.config, s.guard.Mode()); err != nil {
+		return err
+	}
+	if s.directory, err = s.newDirectory(bound); err != nil {
+		return err
+	}
+	limits := s.config.Limits
+	if s.transports, err = transport.New(transport.Config{
+		Guard: s.guard, Logger: s.config.Logger, Metrics: s.config.Metrics, ClientIP: clientIP(s.config.TrustedProxies),
+		MaxBytes: limits.RequestBytes, MaxDepth: limits.Depth, Rate: limits.rate(s.guard.Mode()),
+	}); err != nil {
+		return err
+	}
+	if s.engine, err = engine.New(s.config.Store, s.config.engine(), bound...); err != nil {
+		return err
+	}
+	for _, m := range s.directory.mounts {
+		m.Handler = s.engine.Handler(m.Name)
+	}
+	s.router = s.routes()
+	return nil
+}
+
+// ServeHTTP answers everything but gRPC.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { transport.Pace(w, r, s.router) }
+
+// Shutdown hands each run over at the end of its step, and ends open streams.
+// A run that gets no further before ctx ends is cut off, with an error. Either
+// way another replica, or the next start, finishes it.
+//
+// Serve calls it. With an http.Server of your own, call it before that one's.
+func (s *Server) Shutdown(ctx context.Context) error {
+	defer s.end()
+	return s.engine.Shutdown(ctx)
+}

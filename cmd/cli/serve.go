@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/cairn/cairn/a2aserver"
+)
+
+func (c *serveCmd) Run(ctx context.Context, term *terminal, p *Program) (err error) {
+	config, err := c.config()
+	if err != nil {
+		return err
+	}
+	config.Logger = c.logger(term.err)
+	slog.SetDefault(config.Logger) // for the agents' own lines, and the libraries'
+	config.Metrics = prometheus.NewRegistry()
+	config.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	stopTracing, err := startTracing(ctx, p.name(), config.Logger)
+	if err != nil {
+		return err
+	}
+	defer stopTracing()
+
+	if config.Listener, err = listen("--listen", c.Listen); err != nil {
+		return err
+	}
+	defer config.Listener.Close()
+	if c.GRPCListen != "" {
+		if config.GRPCListener, err = listen("--grpc-listen", c.GRPCListen); err != nil {
+			return err
+		}
+		defer config.GRPCListener.Close()
+	}
+	if config.Store, err = openStore(ctx, c.Store, config.Logger); err != nil {
+		return fmt.Errorf("--store: %w", err)
+	}
+	defer func() { err = errors.Join(err, config.Store.Close()) }()
+
+	// Runs go on to the end of their step after ctx ends, and need their tools.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	interruptible := context.AfterFunc(ctx, end)
+	env, err := c.newEnv(life, p, config)
+	if err != nil {
+		return err
+	}
+	defer env.close()
+	agents, err := env.build(life, p.Agents)
+	if err != nil {
+		return err
+	}
+	interruptible()
+
+	server, err := a2aserver.New(config, agents...)
+	if err != nil {
+		return err
+	}
+	return server.Serve(ctx)
+}
+
+func listen(flag, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give %s a free HOST:PORT", err, flag)
+	}
+	return listener, nil
+}
+
+func (c *serveCmd) logger(out io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/checkpoint/filestore"
+	"github.com/cairn/cairn/checkpoint/memstore"
+	"github.com/cairn/cairn/checkpoint/redisstore"
+)
+
+// Left alone, the Redis client writes lines of its own form to standard error.
+func init() { redis.SetLogger(redisLog{}) }
+
+type redisLog struct{}
+
+func (redisLog) Printf(ctx context.Context, format string, args ...any) {
+	slog.Default().WarnContext(ctx, "the Redis client reports", "detail", fmt.Sprintf(format, args...))
+}
+
+// openStore opens the store at a URL, which may hold a password and so is
+// never quoted.
+func openStore(ctx context.Context, url string, logger *slog.Logger) (checkpoint.Store, error) {
+	switch scheme, rest, _ := strings.Cut(url, ":"); {
+	case scheme == "memory" && rest == "":
+		logger.Warn("the store is in memory, so every conversation ends with this process")
+		return memstore.New(), nil
+	case scheme == "file" && rest != "":
+		return filestore.Open(strings.TrimPrefix(rest, "//"))
+	case scheme == "redis" || scheme == "rediss":
+		return redisstore.Open(ctx, url)
+	default:
+		return nil, errors.New("want file:PATH, redis://HOST:PORT, rediss://HOST:PORT or memory:")
+	}
+}
