@@ -64,6 +64,9 @@ func (e *Engine) startWorker(lease *checkpoint.Lease, feed chan<- task.Batch, kn
 		w.released = true
 		w.closeFeed()
 		w.mu.Unlock()
+		if e.working.Err() != nil { // cut off; closing first would keep the lease to its end
+			w.handOver()
+		}
 		w.writer.Close()
 
 		e.mu.Lock()
