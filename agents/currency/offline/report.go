@@ -42,7 +42,7 @@ func describe(tool string, result []byte) (line, source string, ok bool) {
 	var (
 		c    rates.Conversion
 		t    rates.Trend
-		list []rates.Currency
+		list struct{ Currencies []rates.Currency }
 	)
 	switch {
 	case tool == toolRate && json.Unmarshal(result, &c) == nil:
@@ -60,11 +60,11 @@ func describe(tool string, result []byte) (line, source string, ok bool) {
 			t.From, short(t.First.Rate), t.To, t.First.Date, short(t.Last.Rate), t.Last.Date, change,
 			short(t.Low.Rate), t.Low.Date, short(t.High.Rate), t.High.Date, short(t.Average), t.Note)), t.Source, true
 	case tool == toolList && json.Unmarshal(result, &list) == nil:
-		names := make([]string, len(list))
-		for i, currency := range list {
+		names := make([]string, len(list.Currencies))
+		for i, currency := range list.Currencies {
 			names[i] = fmt.Sprintf("%s (%s)", currency.Code, currency.Name)
 		}
-		return fmt.Sprintf("I have rates for %d currencies: %s.", len(list), strings.Join(names, ", ")), "", true
+		return fmt.Sprintf("I have rates for %d currencies: %s.", len(list.Currencies), strings.Join(names, ", ")), "", true
 	}
 	return "", "", false
 }

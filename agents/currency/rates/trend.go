@@ -31,6 +31,17 @@ type Point struct {
 	Rate json.Number `json:"rate"`
 }
 
+func point(r Rate) Point { return Point{Date: r.Day.String(), Rate: number(r.Value)} }
+
+// Points returns daily rates in the form that marshals as JSON.
+func Points(history []Rate) []Point {
+	points := make([]Point, len(history))
+	for i, rate := range history {
+		points[i] = point(rate)
+	}
+	return points
+}
+
 // Trend sums up how a rate moved over a period.
 type Trend struct {
 	From          string      `json:"from"`
@@ -118,7 +129,6 @@ func spans(history []Rate, first, last civil.Date) bool {
 }
 
 func summarise(history []Rate) Trend {
-	point := func(r Rate) Point { return Point{Date: r.Day.String(), Rate: number(r.Value)} }
 	byValue := func(a, b Rate) int { return a.Value.Cmp(b.Value) }
 	first, last := history[0], history[len(history)-1]
 	var sum decimal.Decimal
