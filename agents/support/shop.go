@@ -1,0 +1,115 @@
+package support
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/cairn/cairn/checkpoint"
+)
+
+// Shop is what the agent needs of an order system. The model reads its errors.
+type Shop interface {
+	// Orders lists a customer's orders.
+	Orders(ctx context.Context, customer string) ([]Order, error)
+	// Order returns one of them.
+	Order(ctx context.Context, customer, id string) (Order, error)
+	// Refund pays an order back. Repeated with the same key it succeeds and
+	// pays nothing; with another key it fails.
+	Refund(ctx context.Context, customer, id, key string) (Order, error)
+}
+
+// Order is something that a customer bought.
+type Order struct {
+	ID       string `json:"id"`
+	Item     string `json:"item"`
+	Total    Cents  `json:"total"`
+	Refunded bool   `json:"refunded"`
+}
+
+// Cents is a sum in euro cents. People and models see it as "249.00 EUR".
+type Cents int64
+
+func (c Cents) String() string { return fmt.Sprintf("%d.%02d EUR", c/100, c%100) }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (c Cents) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// SampleShop gives every customer the same three made-up orders. No money
+// moves: a refund is a document of the customer's, and a line in the log.
+type SampleShop struct {
+	Documents checkpoint.Documents
+	Logger    *slog.Logger
+}
+
+var sampleOrders = []Order{
+	{ID: "A-1001", Item: "Wool socks", Total: 18_50},
+	{ID: "A-1002", Item: "Two-person tent", Total: 249_00},
+	{ID: "A-1003", Item: "Head torch", Total: 42_00},
+}
+
+// Orders implements [Shop].
+func (s SampleShop) Orders(ctx context.Context, customer string) ([]Order, error) {
+	orders := make([]Order, len(sampleOrders))
+	for i, sample := range sampleOrders {
+		var err error
+		if orders[i], err = s.Order(ctx, customer, sample.ID); err != nil {
+			return nil, err
+		}
+	}
+	return orders, nil
+}
+
+// Order implements [Shop].
+func (s SampleShop) Order(ctx context.Context, customer, id string) (Order, error) {
+	order, _, err := s.find(ctx, customer, id)
+	return order, err
+}
+
+// Refund implements [Shop]. An order has one place for its refund, so the books
+// never show two.
+func (s SampleShop) Refund(ctx context.Context, customer, id, key string) (Order, error) {
+	order, paidUnder, err := s.find(ctx, customer, id)
+	switch {
+	case err != nil:
+		return order, err
+	case order.Refunded && paidUnder != key:
+		return order, fmt.Errorf("order %s was refunded before", id)
+	case order.Refunded:
+		return order, nil
+	}
+	if err := s.Documents.PutDocument(ctx, customer, refundKey(id), []byte(key), 0); err != nil {
+		return order, s.unavailable(ctx, err)
+	}
+	s.Logger.InfoContext(ctx, "refund paid", "customer", customer, "order", id, "total", order.Total)
+	order.Refunded = true
+	return order, nil
+}
+
+func refundKey(id string) string { return "support/refunds/" + id }
+
+// find returns an order, and the key of its refund if it has one.
+func (s SampleShop) find(ctx context.Context, customer, id string) (Order, string, error) {
+	i := slices.IndexFunc(sampleOrders, func(o Order) bool { return o.ID == id })
+	if i < 0 {
+		return Order{}, "", fmt.Errorf("the customer has no order %q", id)
+	}
+	order := sampleOrders[i]
+	refund, err := s.Documents.GetDocument(ctx, customer, refundKey(id))
+	if errors.Is(err, checkpoint.ErrNotFound) {
+		return order, "", nil
+	}
+	if err != nil {
+		return Order{}, "", s.unavailable(ctx, err)
+	}
+	order.Refunded = true
+	return order, string(refund.Value), nil
+}
+
+// unavailable logs a fault of the store, whose detail is not for the model.
+func (s SampleShop) unavailable(ctx context.Context, err error) error {
+	s.Logger.ErrorContext(ctx, "the sample shop cannot reach its store", "error", err)
+	return errors.New("the order system did not answer; list the orders again to see where things stand")
+}

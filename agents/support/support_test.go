@@ -1,0 +1,62 @@
+package support_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cairn/cairn/agents/agenttest"
+	"github.com/cairn/cairn/agents/support"
+	"github.com/cairn/cairn/checkpoint/memstore"
+)
+
+func sampleShop() support.SampleShop {
+	return support.SampleShop{Documents: memstore.New(), Logger: slog.New(slog.DiscardHandler)}
+}
+
+// refund has a model refund an order, and returns the turn and what the model was told.
+func refund(t *testing.T, shop support.Shop, id string) (*agenttest.Turn, string) {
+	t.Helper()
+	llm := agenttest.NewModel(agenttest.Call("refund_order", map[string]string{"order_id": id, "reason": "broken"}), agenttest.Say("Noted."))
+	agent, err := support.New(llm, shop)
+	require.NoError(t, err)
+	turn := agenttest.Serve(t, agent).Chat().Send("Refund " + id)
+	return turn, llm.Requests()[len(llm.Requests())-1].Last().Content
+}
+
+func TestSmallRefundIsPaidAtOnceAndOnlyOnce(t *testing.T) {
+	shop := sampleShop()
+	_, told := refund(t, shop, "A-1001")
+	assert.Equal(t, "Paid 18.50 EUR back for order A-1001.", told)
+	_, told = refund(t, shop, "A-1001")
+	assert.Contains(t, told, "refunded before")
+	_, told = refund(t, shop, "B-7")
+	assert.Contains(t, told, `no order "B-7"`)
+}
+
+func TestLargeRefundWaits(t *testing.T) {
+	turn, _ := refund(t, sampleShop(), "A-1002")
+	assert.Equal(t, a2a.TaskStateAuthRequired, turn.State())
+	assert.Contains(t, turn.Text(), "249.00 EUR")
+}
+
+// blindShop can pay, but cannot say what an order cost.
+type blindShop struct{ support.Shop }
+
+func (blindShop) Order(context.Context, string, string) (support.Order, error) {
+	return support.Order{}, errors.New("no answer")
+}
+
+func TestNothingIsPaidWhenTheLimitCannotBeChecked(t *testing.T) {
+	shop := sampleShop()
+	_, told := refund(t, blindShop{shop}, "A-1002")
+	assert.Contains(t, told, "no answer")
+	order, err := shop.Order(t.Context(), "local", "A-1002")
+	require.NoError(t, err)
+	assert.False(t, order.Refunded)
+}
