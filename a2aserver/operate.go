@@ -2,6 +2,7 @@ package a2aserver
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/cairn/cairn/a2aserver/access"
+	"github.com/cairn/cairn/a2aserver/internal/admin"
+	"github.com/cairn/cairn/a2aserver/internal/console"
 	"github.com/cairn/cairn/a2aserver/internal/transport"
 )
 
@@ -17,6 +20,13 @@ import (
 func (s *Server) operate(routes *echo.Group) {
 	metrics := promhttp.HandlerFor(s.config.Metrics, promhttp.HandlerOpts{})
 	routes.GET("/metrics", echo.WrapHandler(metrics), s.require(access.Operator, access.Monitor))
+
+	// The API checks roles itself, since approvers need not be operators.
+	api := admin.New(admin.Config{Engine: s.engine, Store: s.config.Store, Mode: s.guard.Mode(), Audit: s.config.Logger.Info})
+	routes.Any("/api/*", echo.WrapHandler(api), s.require())
+	pages := echo.WrapHandler(http.HandlerFunc(console.Serve))
+	routes.Match(reads, "/console", pages)
+	routes.Match(reads, "/console/*", pages)
 }
 
 // require lets through the callers who hold one of the roles or, given no

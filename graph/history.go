@@ -30,6 +30,8 @@ type Checkpoint struct {
 	Parent CheckpointID `json:"parent"` // the one before it, or the one that was forked
 	Cause  Cause        `json:"cause"`
 	Time   time.Time    `json:"time"`
+	// Position is where it is in the thread's log, among a host's records.
+	Position checkpoint.Position `json:"position"`
 	// Tasks is what led to it, in the order in which the writes applied. A task
 	// that paused or failed before it finished is there for each time. An input
 	// or an edit is one task, named StartName or as Edit.As.
@@ -67,6 +69,7 @@ type historyReader struct {
 	from CheckpointID
 	// open says that the entries being read led up to the last checkpoint found.
 	open bool
+	at   checkpoint.Position // of the record being read
 }
 
 // History returns up to limit checkpoints (50 if zero) of all the thread's
@@ -110,6 +113,7 @@ func (h *historyReader) read(ctx context.Context, store checkpoint.Store, id che
 			if err != nil {
 				return err
 			}
+			h.at = record.ID.Position
 			for _, e := range slices.Backward(entries) {
 				if full := h.entry(&e); full != 0 {
 					h.Next = fmt.Sprintf("%d.%d", record.ID.Position, full)
@@ -154,7 +158,7 @@ func (h *historyReader) checkpoint(a *advance) CheckpointID {
 	if len(h.Checkpoints) == h.limit {
 		return m.ID
 	}
-	c := Checkpoint{ID: m.ID, Parent: m.ID - 1, Cause: m.Cause, Time: time.Unix(0, m.Time)}
+	c := Checkpoint{ID: m.ID, Parent: m.ID - 1, Cause: m.Cause, Time: time.Unix(0, m.Time), Position: h.at}
 	if m.Cause == CauseFork {
 		c.Parent = m.Parent
 	}

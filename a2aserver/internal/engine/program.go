@@ -16,6 +16,7 @@ import (
 
 // program is a compiled graph with its state type erased.
 type program interface {
+	inspector
 	// drive carries out an order on the thread that w holds.
 	drive(ctx context.Context, w *checkpoint.Writer, o order, r *run) error
 	// reached returns the thread's latest checkpoint.

@@ -1,0 +1,89 @@
+package admin
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/cairn/cairn/a2aserver/internal/engine"
+	"github.com/cairn/cairn/a2aserver/internal/task"
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/internal/adminapi"
+)
+
+const (
+	// A watcher rests between two looks for at least shortestRest, and for
+	// restRatio times as long as the look took, so it costs a busy store little.
+	shortestRest = 50 * time.Millisecond
+	restRatio    = 4
+	// lookAnyway bounds the delay that a lost notification can cause.
+	lookAnyway = 10 * time.Second
+)
+
+// watchThread sends the thread's activity whenever it has changed. It knows
+// only what is stored, so it does not matter which replica runs the thread.
+func (a *api) watchThread(x *exchange) (any, error) {
+	ctx := x.Context()
+	key, reader, err := a.open(x)
+	if err != nil {
+		return nil, err
+	}
+	wake, unfollow, err := a.Store.Follow(ctx, key.ID())
+	if err != nil {
+		return nil, ofThread(err)
+	}
+	defer unfollow()
+	defer x.stream()()
+	for last := (*adminapi.Activity)(nil); ; {
+		began := time.Now()
+		now, err := a.activity(ctx, key, reader)
+		if err == nil && !reflect.DeepEqual(now, last) {
+			last, err = now, x.write(now)
+		}
+		if err != nil {
+			return nil, ofThread(err)
+		}
+		if !wait(ctx, max(shortestRest, restRatio*time.Since(began)), nil) || !wait(ctx, lookAnyway, wake) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// wait reports false if ctx ends first.
+func wait(ctx context.Context, longest time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-wake:
+	case <-time.After(longest):
+	case <-ctx.Done():
+		return false
+	}
+	return true
+}
+
+func (a *api) activity(ctx context.Context, key checkpoint.Key, reader engine.Reader) (*adminapi.Activity, error) {
+	current, err := a.Engine.Current(ctx, key.ID())
+	if err != nil {
+		return nil, err
+	}
+	outlook, err := reader.Outlook(ctx)
+	if err != nil {
+		return nil, err
+	}
+	activity := &adminapi.Activity{Checkpoint: outlook.Checkpoint, Nodes: []adminapi.ActiveNode{}}
+	if current != nil {
+		activity.Task, activity.Running = current.ID, current.Status.State == task.Working
+	}
+	for _, pending := range outlook.Tasks {
+		node := adminapi.ActiveNode{Path: pending.Path, State: "next", Error: pending.Error}
+		switch {
+		case pending.Paused:
+			node.State = "waiting"
+		case pending.Error != "":
+			node.State = "failed"
+		case activity.Running:
+			node.State = "running"
+		}
+		activity.Nodes = append(activity.Nodes, node)
+	}
+	return activity, nil
+}

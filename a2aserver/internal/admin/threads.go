@@ -1,0 +1,153 @@
+package admin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/cairn/cairn/a2aserver/access"
+	"github.com/cairn/cairn/a2aserver/internal/engine"
+	"github.com/cairn/cairn/a2aserver/internal/task"
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/graph"
+	"github.com/cairn/cairn/internal/adminapi"
+)
+
+func (a *api) keyOf(ctx context.Context, thread string) (checkpoint.Key, error) {
+	id, err := checkpoint.ParseThreadID(thread)
+	if err != nil {
+		return checkpoint.Key{}, refuse(http.StatusBadRequest, "a thread's ID is 32 hexadecimal digits, as the list of threads gives it")
+	}
+	view, err := a.Store.Read(ctx, id, checkpoint.Read{})
+	if err != nil {
+		return checkpoint.Key{}, ofThread(err)
+	}
+	return view.Key, nil
+}
+
+// open returns the thread that the path names, if this server has its graph.
+func (a *api) open(x *exchange) (checkpoint.Key, engine.Reader, error) {
+	key, err := a.keyOf(x.Context(), x.PathValue("id"))
+	if err != nil {
+		return key, nil, err
+	}
+	reader, err := a.Engine.Reader(key)
+	return key, reader, err
+}
+
+func (a *api) threads(x *exchange) (any, error) {
+	query := x.query("agent", "owner", "context", "page", "size")
+	wanted := checkpoint.ThreadQuery{Agent: query.Get("agent"), Owner: query.Get("owner"), Page: query.Get("page"), Limit: query.size()}
+	if query.err != nil {
+		return nil, query.err
+	}
+	if id := query.Get("context"); id != "" {
+		return a.findContext(x.Context(), checkpoint.Key{Owner: wanted.Owner, Agent: wanted.Agent, Context: id})
+	}
+	page, err := a.Store.Threads(x.Context(), wanted)
+	if err != nil {
+		return nil, err
+	}
+	list := adminapi.Threads{Threads: []adminapi.Thread{}, Paging: adminapi.Paging{Total: page.Total, Next: page.Next}}
+	for _, info := range page.Threads {
+		thread := adminapi.ThreadOf(info.Key)
+		thread.Active = info.Active.UTC()
+		list.Threads = append(list.Threads, thread)
+	}
+	return list, nil
+}
+
+// findContext looks a context up by its keys, since no index lists contexts.
+func (a *api) findContext(ctx context.Context, scope checkpoint.Key) (any, error) {
+	if scope.Owner == "" && a.Mode == access.Private {
+		return nil, refuse(http.StatusBadRequest, "a context ID means something only to its owner: give the owner too")
+	}
+	list := adminapi.Threads{Threads: []adminapi.Thread{}}
+	for _, agent := range a.Engine.Agents() {
+		// In the other modes there is one owner, who has the mode's name.
+		key := checkpoint.Key{Owner: cmp.Or(scope.Owner, string(a.Mode)), Agent: agent.Name, Context: scope.Context}
+		if !within(key, scope) {
+			continue
+		}
+		if _, err := a.Store.Read(ctx, key.ID(), checkpoint.Read{}); err == nil {
+			list.Threads = append(list.Threads, adminapi.ThreadOf(key))
+		} else if !errors.Is(err, checkpoint.ErrNotFound) {
+			return nil, err
+		}
+	}
+	list.Total = len(list.Threads)
+	return list, nil
+}
+
+func (a *api) snapshot(x *exchange) (any, error) {
+	query := x.query("at")
+	at := graph.CheckpointID(query.number("at"))
+	key, reader, err := a.open(x)
+	if err = cmp.Or(query.err, err); err != nil {
+		return nil, err
+	}
+	state, err := reader.State(x.Context(), at)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := adminapi.Snapshot{
+		Thread: adminapi.ThreadOf(key), Checkpoint: state.Checkpoint, State: *state.State,
+		Next: orEmpty(state.Next), Pauses: state.Pauses, Failures: state.Failures,
+	}
+	if state.Checkpoint > 0 {
+		reached, err := reader.Checkpoint(x.Context(), state.Checkpoint)
+		if err != nil {
+			return nil, err
+		}
+		snapshot.Step = new(stepOf(reached))
+	}
+	return snapshot, nil
+}
+
+func (a *api) fork(x *exchange) (any, error) {
+	var fork adminapi.Fork
+	if err := x.decode(&fork); err != nil {
+		return nil, err
+	}
+	key, _, err := a.open(x)
+	if err != nil {
+		return nil, err
+	}
+	if bytes.Equal(fork.Values, []byte("{}")) {
+		fork.Values = nil // which would be an edit of nothing
+	}
+	// The public's threads share an owner, so a run in one gets no memory across threads.
+	call := &engine.Call{Owner: key.Owner, Caller: x.caller, Anonymous: key.Owner == string(access.Public)}
+	t, err := a.Engine.Fork(x.Context(), call, key, engine.Fork{Checkpoint: fork.Checkpoint, Values: fork.Values, AsNode: fork.As})
+	if err != nil {
+		return nil, ofThread(err)
+	}
+	// Fork returns at the task's first change, so a failure by then is the edit's.
+	if t.Status.State == task.Failed {
+		return nil, refuse(http.StatusBadRequest, "nothing was forked: %s", t.Status.Message.Parts[0].Text)
+	}
+	a.audit(x, "a thread was forked", "thread", key.ID().String(), "checkpoint", fork.Checkpoint, "task", t.ID)
+	return describe(t, true), nil
+}
+
+func (a *api) prune(x *exchange) (any, error) {
+	return a.change(x, "a thread was pruned", a.Engine.Prune)
+}
+
+func (a *api) delete(x *exchange) (any, error) {
+	return a.change(x, "a thread was deleted", a.Engine.Delete)
+}
+
+func (a *api) change(x *exchange, what string, do func(context.Context, checkpoint.Key) error) (any, error) {
+	key, err := a.keyOf(x.Context(), x.PathValue("id"))
+	if err == nil {
+		err = do(x.Context(), key)
+	}
+	if err != nil {
+		return nil, ofThread(err)
+	}
+	a.audit(x, what, "thread", key.ID().String())
+	return adminapi.ThreadOf(key), nil
+}

@@ -1,0 +1,56 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Outlook is what a thread has yet to do, without its state.
+type Outlook struct {
+	Checkpoint CheckpointID  // the latest; zero for an empty thread
+	Tasks      []PendingTask // a subgraph's node comes before the tasks inside it
+}
+
+// PendingTask is an unfinished task, at any depth.
+type PendingTask struct {
+	Path   []string // as in TaskInfo, and then the task's own node
+	Paused bool
+	Error  string // why it failed when it last ran
+}
+
+// Outlook returns the thread's unfinished tasks as the store has them. While a
+// run is going on anywhere, those are the ones that it is running.
+func (t *Thread[S]) Outlook(ctx context.Context) (*Outlook, error) {
+	p, bound, err := t.app.load(ctx, t.store, t.key.ID(), nil)
+	if err != nil {
+		return nil, err
+	}
+	if !bound {
+		_ = t.app.program.bindRoot(p) // as in show
+	}
+	outlook := &Outlook{Checkpoint: p.mark.ID}
+	p.root.walk(nil, nil, func(_ []hop, names []string, _ int, t *task) {
+		pending := PendingTask{Path: append(slices.Clip(names), t.Node), Paused: t.Status == waiting}
+		if t.Status == failed {
+			pending.Error = t.Error
+		}
+		outlook.Tasks = append(outlook.Tasks, pending)
+	})
+	return outlook, nil
+}
+
+// Checkpoint returns one entry of the thread's history, or ErrNoCheckpoint.
+func (t *Thread[S]) Checkpoint(ctx context.Context, id CheckpointID) (*Checkpoint, error) {
+	if id > 0 {
+		history, err := t.History(ctx, fmt.Sprintf("%d.%d", int64(math.MaxInt64), id), 1)
+		if err != nil {
+			return nil, err
+		}
+		if found := history.Checkpoints; len(found) == 1 && found[0].ID == id {
+			return &found[0], nil
+		}
+	}
+	return nil, fmt.Errorf("%w: %d", ErrNoCheckpoint, id)
+}

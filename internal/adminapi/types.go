@@ -1,0 +1,197 @@
+// Package adminapi holds the admin API's JSON, for the server that sends it and
+// the commands that read it, and the commands' client.
+package adminapi
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/cairn/cairn/checkpoint"
+	"github.com/cairn/cairn/graph"
+	"github.com/cairn/cairn/nodes"
+)
+
+// ArchiveType is the media type of an export.
+const ArchiveType = "application/vnd.cairn.archive"
+
+// CountsTrailer is the HTTP trailer in which an export says, as JSON, what it held.
+const CountsTrailer = "Cairn-Counts"
+
+// Refusal is the body of every error, and the last line of a stream that fails.
+type Refusal struct {
+	Error *Error `json:"error"`
+}
+
+// Error says why a request was refused.
+type Error struct {
+	Code    int    `json:"code"` // the HTTP status
+	Status  string `json:"status"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Me is the caller.
+type Me struct {
+	ID    string   `json:"id"`
+	Roles []string `json:"roles"`
+	// Owner is whose threads the caller's A2A messages go to.
+	Owner    string `json:"owner"`
+	Operator bool   `json:"operator"`
+	Local    bool   `json:"local"`
+	// Anonymous says that the server is public, so those messages name no caller.
+	Anonymous bool `json:"anonymous"`
+}
+
+// Agents lists the served agents.
+type Agents struct {
+	Agents []Agent `json:"agents"`
+}
+
+// Agent is a served agent.
+type Agent struct {
+	Name        string   `json:"name"`
+	Title       string   `json:"title"`
+	Description string   `json:"description"`
+	Examples    []string `json:"examples"`
+}
+
+// Paging is the rest of a list's page.
+type Paging struct {
+	Total int    `json:"total"`
+	Next  string `json:"next,omitempty"` // the following page's token
+}
+
+// Thread names a thread.
+type Thread struct {
+	ID string `json:"id"`
+	checkpoint.Key
+	Active time.Time `json:"active,omitzero"` // only in lists
+}
+
+// ThreadOf returns the thread that has a key.
+func ThreadOf(key checkpoint.Key) Thread { return Thread{ID: key.ID().String(), Key: key} }
+
+// Threads is a page of threads, the most recently active first.
+type Threads struct {
+	Threads []Thread `json:"threads"`
+	Paging
+}
+
+// Snapshot is a thread at one checkpoint.
+type Snapshot struct {
+	Thread
+	Checkpoint graph.CheckpointID `json:"checkpoint"`
+	State      json.RawMessage    `json:"state"`
+	Next       []string           `json:"next"`
+	Pauses     []graph.Pause      `json:"pauses,omitempty"`
+	Failures   []graph.Failure    `json:"failures,omitempty"`
+	Step       *Step              `json:"step,omitempty"` // what led to the checkpoint
+}
+
+// Activity is what a thread is doing.
+type Activity struct {
+	Checkpoint graph.CheckpointID `json:"checkpoint"`
+	Task       a2a.TaskID         `json:"task,omitempty"` // the one that works or waits
+	Running    bool               `json:"running"`
+	Nodes      []ActiveNode       `json:"nodes"`
+}
+
+// ActiveNode is a node that has yet to finish.
+type ActiveNode struct {
+	Path  []string `json:"path"`  // through subgraphs, outermost first
+	State string   `json:"state"` // running, waiting, failed or next
+	Error string   `json:"error,omitempty"`
+}
+
+// History is a page of steps, the newest first.
+type History struct {
+	Steps []Step `json:"steps"`
+	Next  string `json:"next,omitempty"`
+}
+
+// Step is a checkpoint with what led to it.
+type Step struct {
+	Checkpoint graph.CheckpointID  `json:"checkpoint"`
+	Parent     graph.CheckpointID  `json:"parent"`
+	Position   checkpoint.Position `json:"position"`
+	Cause      graph.Cause         `json:"cause"`
+	Time       time.Time           `json:"time"`
+	Runs       []Run               `json:"runs"`
+	Answers    []graph.Answer      `json:"answers,omitempty"`
+	Usage      nodes.Usage         `json:"usage,omitzero"`
+}
+
+// Run is one run of a node.
+type Run struct {
+	Node    string        `json:"node"`
+	Status  string        `json:"status"`
+	Seconds float64       `json:"seconds"`
+	Error   string        `json:"error,omitempty"`
+	Writes  []graph.Write `json:"writes"`
+}
+
+// Fork asks for a task that runs a thread again from a checkpoint.
+type Fork struct {
+	Checkpoint graph.CheckpointID `json:"checkpoint,omitzero"` // zero for the thread as it is
+	Values     json.RawMessage    `json:"values,omitempty"`    // an object of the fields to overwrite
+	As         string             `json:"as,omitempty"`        // run what follows this node
+}
+
+// Task is a task with the thread that it is in.
+type Task struct {
+	ID       a2a.TaskID          `json:"id"`
+	Thread   Thread              `json:"thread"`
+	State    string              `json:"state"`
+	Updated  time.Time           `json:"updated"`
+	Request  string              `json:"request"` // how its first message begins
+	Usage    nodes.Usage         `json:"usage,omitzero"`
+	Position checkpoint.Position `json:"position"` // in lists, where in the log it got its state
+	Detail   *a2a.Task           `json:"detail,omitempty"`
+}
+
+// Tasks is a page of tasks, the most recently updated first.
+type Tasks struct {
+	Tasks []Task `json:"tasks"`
+	Paging
+}
+
+// Approval is a pending request for leave, or any question put to a role.
+type Approval struct {
+	Task      a2a.TaskID `json:"task"`
+	Thread    Thread     `json:"thread"`
+	Since     time.Time  `json:"since"`
+	Question  Question   `json:"question"`
+	CanDecide bool       `json:"canDecide"`
+}
+
+// Question is what an approval asks.
+type Question struct {
+	ID       string          `json:"id"`
+	Kind     string          `json:"kind,omitempty"`
+	Text     string          `json:"question"`
+	Schema   json.RawMessage `json:"schema,omitempty"`
+	Data     json.RawMessage `json:"data,omitempty"`
+	Role     string          `json:"role,omitempty"`
+	Deadline time.Time       `json:"deadline,omitzero"`
+}
+
+// Approvals is a page of approvals, the newest first.
+type Approvals struct {
+	Approvals []Approval `json:"approvals"`
+	Paging
+}
+
+// Decision answers one approval.
+type Decision struct {
+	Task     a2a.TaskID      `json:"task"`
+	Question string          `json:"question"`
+	Answer   json.RawMessage `json:"answer"` // for a tool call, a nodes.Decision
+}
+
+// Erasure names the owner whose data is to go.
+type Erasure struct {
+	Owner string `json:"owner"`
+}
