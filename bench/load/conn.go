@@ -1,0 +1,120 @@
+// Package load is the A2A client that loads every server of the benchmark. It
+// shares the machine with them, so it does as little as it can: one socket a
+// client, requests written by hand, and replies decoded only on demand.
+package load
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// patience bounds one request, so that a stuck server ends the benchmark.
+const patience = 5 * time.Minute
+
+// Conn is one keep-alive connection to a JSON-RPC endpoint for A2A 1.0.
+type Conn struct {
+	conn    net.Conn
+	reader  *bufio.Reader
+	head    string
+	request []byte
+	reply   bytes.Buffer
+	detach  func() bool
+}
+
+// Dial connects to the endpoint at the root of addr. The connection closes when ctx ends.
+func Dial(ctx context.Context, addr string) (*Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return &Conn{
+		conn: conn, reader: bufio.NewReader(conn), detach: context.AfterFunc(ctx, func() { conn.Close() }),
+		head: "POST / HTTP/1.1\r\nHost: " + addr + "\r\nA2A-Version: 1.0\r\nContent-Type: application/json\r\nContent-Length: ",
+	}, nil
+}
+
+// Close closes the connection.
+func (c *Conn) Close() error {
+	c.detach()
+	return c.conn.Close()
+}
+
+// Open calls a method and returns the body of its reply, as it arrives.
+func (c *Conn) Open(method, params string) (io.ReadCloser, error) {
+	body := `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":` + params + `}`
+	c.request = strconv.AppendInt(append(c.request[:0], c.head...), int64(len(body)), 10)
+	c.request = append(append(c.request, "\r\n\r\n"...), body...)
+	if err := c.conn.SetDeadline(time.Now().Add(patience)); err != nil {
+		return nil, err
+	}
+	if _, err := c.conn.Write(c.request); err != nil {
+		return nil, err
+	}
+	response, err := http.ReadResponse(c.reader, nil)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		reason, _ := io.ReadAll(response.Body)
+		return nil, fmt.Errorf("%s: %s: %s", method, response.Status, reason)
+	}
+	return response.Body, nil
+}
+
+// Call calls a method and returns the whole reply, which is valid until the
+// next call.
+func (c *Conn) Call(method, params string) (Reply, error) {
+	body, err := c.Open(method, params)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	c.reply.Reset()
+	_, err = c.reply.ReadFrom(body)
+	return c.reply.Bytes(), err
+}
+
+// Message is a user's message. Its fields go into JSON as they are.
+type Message struct {
+	Text    string
+	Context string // empty for a new conversation
+	Task    string // the paused task that it answers, if any
+	Stream  bool
+}
+
+var messages atomic.Int64
+
+// Request returns the method and parameters that send m under a new message ID.
+func (m Message) Request() (method, params string) {
+	method = "SendMessage"
+	if m.Stream {
+		method = "SendStreamingMessage"
+	}
+	ids := ""
+	if m.Context != "" {
+		ids = `"contextId":"` + m.Context + `",`
+	}
+	if m.Task != "" {
+		ids += `"taskId":"` + m.Task + `",`
+	}
+	return method, `{"message":{` + ids + `"messageId":"m` + strconv.FormatInt(messages.Add(1), 10) +
+		`","role":"ROLE_USER","parts":[{"text":"` + m.Text + `"}]}}`
+}
+
+// Send sends a message, and fails unless the reply mentions the state wanted.
+func (c *Conn) Send(m Message, want string) (Reply, error) {
+	reply, err := c.Call(m.Request())
+	if err == nil && !bytes.Contains(reply, []byte(want)) {
+		return nil, fmt.Errorf("want %s, got: %.1000s", want, reply)
+	}
+	return reply, err
+}

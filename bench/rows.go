@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cairn/cairn/bench/measure"
+)
+
+type row struct {
+	name, work string
+	setUp      func(*bench) measure.Comparison
+}
+
+var groups = []struct {
+	name string
+	rows []row
+}{
+	{"peers", []row{
+		{"chain", "a chain of 100 nodes, no store", chain},
+		{"branches", "100 parallel branches, no store", branches},
+		{"react-1", "ReAct with 1 tool round, no store", reAct(1)},
+		{"react-10", "ReAct with 10 tool rounds, no store", reAct(10)},
+		{"react-100", "ReAct with 100 tool rounds, no store", reAct(100)},
+		{"chain-memory", "a chain of 100 nodes, every step saved in memory", chainInMemory},
+		{"chain-redis", "a chain of 100 nodes, every step saved in Redis", chainInRedis},
+		{"stored", "bytes kept for 100 tool results of 1 kB", stored},
+		{"turns", "A2A turns with one tool call, 32 clients, blocking", turns(false)},
+		{"turns-streaming", "A2A turns with one tool call, 32 clients, streaming", turns(true)},
+		{"long-answer", "an answer of 5,000 tokens, streamed over A2A", longAnswer},
+	}},
+	{"wide", []row{
+		{"interfaces-memory", "small and large calls through each interface, memory store", interfaces("memory")},
+		{"interfaces-file", "small and large calls through each interface, file store", interfaces("file")},
+		{"interfaces-redis", "small and large calls through each interface, Redis", interfaces("redis")},
+		{"file-syncs", "turns on the file store with 32 clients and with 1", fileSyncs},
+		{"long-thread", "turn 1,000 of a thread and turn 10, with the model's window fixed", longThread},
+		{"page", "a page of tasks among 1,000,000 and among 1,000", page},
+		{"paused", "what 50,000 paused conversations hold", paused},
+		{"streams", "what 10,000 open streams hold", streams},
+		{"slow-model", "2,000 conversations at once, with a model that takes a second", slowModel},
+		{"token-delay", "from the model's token to the client, at 100 tokens a second", tokenDelay},
+		{"idle", "an idle server on Redis, after 1,000 turns", idle},
+		{"redis-cost", "what a turn with one tool call costs Redis", redisCost},
+	}},
+	{"long", []row{
+		{"soak", "memory under steady load, for as long as -soak says", soak},
+	}},
+}
+
+// pick returns the rows that a list of row and group names stands for.
+func pick(names string) ([]row, error) {
+	var picked []row
+	for name := range strings.SplitSeq(names, ",") {
+		before := len(picked)
+		for _, group := range groups {
+			if group.name == name {
+				picked = append(picked, group.rows...)
+			} else if i := slices.IndexFunc(group.rows, func(r row) bool { return r.name == name }); i >= 0 {
+				picked = append(picked, group.rows[i])
+			}
+		}
+		if len(picked) == before {
+			return nil, fmt.Errorf("there is no row or group %q: -h lists them", name)
+		}
+	}
+	return picked, nil
+}
