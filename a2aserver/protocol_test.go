@@ -94,6 +94,7 @@ func TestBadRequestsGetTheProtocolsError(t *testing.T) {
 		{"POST /message:send", sendParams(`{"video":1}`), nil, 400, "unknown part"},
 		{"POST /message:send", "{}", []string{"Content-Type", ""}, 415, "Content-Type"},
 		{"POST /tasks/x/pushNotificationConfigs", `{"url":1}`, nil, 400, "url"},
+		{"POST /", rpcCall("SubscribeToTask", `{"id":"none"}`), []string{"Accept", "text/event-stream"}, -32001, "not found"},
 		{"POST /tasks/none:subscribe", "", nil, 404, "not found"},
 		{"GET /tasks?status=working", "", nil, 400, "no task state"},
 		{"GET /tasks?pageSize=many", "", nil, 400, "pageSize"},
@@ -105,7 +106,7 @@ func TestBadRequestsGetTheProtocolsError(t *testing.T) {
 		assert.Equal(t, c.code, code, "%s %s", c.line, c.body)
 		assert.Contains(t, text, c.text)
 		assert.Equal(t, max(c.code, http.StatusOK), reply.status)
-		assert.Regexp(t, "^application/json|^text/event-stream", reply.header.Get("Content-Type"))
+		assert.Equal(t, "application/json", reply.header.Get("Content-Type"))
 	}
 	assert.Contains(t, r.do("GET /tasks", "").body, `"totalSize":0`, "a refused message leaves no task")
 }
@@ -126,6 +127,17 @@ func TestRepliesAreValidJSONRPC(t *testing.T) {
 	stream := r.do("POST /", strings.Replace(rpcCall("SendStreamingMessage", sendParams(`{"text":"hello"}`)), `"id":7,`, longID, 1)).body
 	assert.Contains(t, stream, "TASK_STATE_COMPLETED")
 	assert.Equal(t, strings.Count(stream, "\ndata: "), strings.Count(stream, longID))
+}
+
+func TestFieldsMayBeInSnakeCaseWhileDataStaysAsItIs(t *testing.T) {
+	r := newRig(t, a2aserver.Config{})
+	const params = `{"message": {"metadata": {"a_b": {"c_d": 1}, "e_f": 2}, "message_id" : "m_1", "role": "ROLE_USER",
+		"parts": [{"data": {"data": 1, "g_h": [{"i_j": 3}]}}, {"media_type": "text/plain", "text": "k_l"}], "context_id": "c_1"},
+		"configuration": {"history_length": 1}}`
+	for line, body := range map[string]string{"POST /": rpcCall("SendMessage", params), "POST /message:send": params} {
+		assert.Contains(t, r.do(line, body).body, `"history":[{"messageId":"m_1","contextId":"c_1","metadata":{"a_b":{"c_d":1},"e_f":2},`+
+			`"parts":[{"data":{"data":1,"g_h":[{"i_j":3}]}},{"text":"k_l","mediaType":"text/plain"}]`)
+	}
 }
 
 func TestDataKeepsEveryDigit(t *testing.T) {

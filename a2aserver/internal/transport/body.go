@@ -3,20 +3,14 @@ package transport
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	"github.com/go-json-experiment/json/jsontext"
 )
-
-// exactDigits is how many digits a float64 always keeps.
-const exactDigits = 15
 
 // body is an HTTP request's JSON.
 type body struct {
@@ -54,44 +48,6 @@ func isJSON(contentType string) bool {
 	name, _, _ := strings.Cut(contentType, ";")
 	name = strings.TrimSpace(name)
 	return strings.EqualFold(name, "application/json") || strings.EqualFold(name, "application/a2a+json")
-}
-
-var (
-	scanners = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-	// lenient accepts what encoding/json does, such as half a surrogate pair.
-	lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-)
-
-// scan checks that the body is one JSON value within the depth limit.
-func (b *body) scan(maxDepth int) error {
-	scanner := scanners.Get().(*jsontext.Decoder)
-	defer scanners.Put(scanner)
-	scanner.Reset(bytes.NewBuffer(b.raw), lenient...)
-	for {
-		var err error
-		if scanner.PeekKind() == '0' {
-			var number jsontext.Value
-			number, err = scanner.ReadValue()
-			b.longNumbers = b.longNumbers || len(number) > exactDigits || bytes.ContainsAny(number, "eE")
-		} else {
-			_, err = scanner.ReadToken()
-		}
-		switch depth := scanner.StackDepth(); {
-		case err != nil:
-			return refuse(a2a.ErrParseError, "the request is not valid JSON: %.200s", strings.TrimPrefix(err.Error(), "jsontext: "))
-		case depth > maxDepth:
-			return tooDeep(maxDepth)
-		case depth == 0:
-			if _, err := scanner.ReadToken(); !errors.Is(err, io.EOF) {
-				return refuse(a2a.ErrParseError, "the request goes on after its JSON value")
-			}
-			return nil
-		}
-	}
-}
-
-func tooDeep(maxDepth int) error {
-	return refuse(a2a.ErrInvalidRequest, "the request is nested more than %d levels deep", maxDepth)
 }
 
 // restore decodes again what the SDK gets wrong in a message: it rounds every

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -33,13 +34,22 @@ func (t *Transports) ServeHTTP(w http.ResponseWriter, r *http.Request, agent *Ag
 	}
 	// The SDK copies every header, and needs only those of content negotiation.
 	inner := r.WithContext(engine.WithCall(ctx, call))
-	inner.Header = http.Header{"Accept": r.Header["Accept"], "Content-Type": r.Header["Content-Type"]}
+	inner.Header = http.Header{"Accept": accepted(r.Header), "Content-Type": r.Header["Content-Type"]}
 	inner.Body = io.NopCloser(bytes.NewReader(x.body.raw))
 	if x.binding == a2a.TransportProtocolJSONRPC {
 		t.serveRPC(x, w, inner)
 	} else {
 		t.serveREST(x, w, inner, path)
 	}
+}
+
+// accepted adds JSON to the types that a client accepts. Without it, the SDK
+// reports a stream that cannot start as a stream, under status 200.
+func accepted(header http.Header) []string {
+	if len(header["Accept"]) == 0 {
+		return []string{"application/json", "*/*"}
+	}
+	return append(slices.Clip(header["Accept"]), "application/json")
 }
 
 // receive makes every check that comes before the SDK's decoding, cheapest first.

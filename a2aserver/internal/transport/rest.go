@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -17,8 +16,6 @@ func IsRESTPath(path string) bool {
 
 func (t *Transports) serveREST(x *exchange, w http.ResponseWriter, r *http.Request, path string) {
 	r.URL = &url.URL{Path: path, RawQuery: r.URL.RawQuery}
-	// Otherwise a stream that cannot start is an error event under status 200.
-	r.Header["Accept"] = append(slices.Clip(r.Header["Accept"]), "application/json")
 	mender := &restWriter{ResponseWriter: w, x: x, r: r}
 	t.rest.ServeHTTP(mender, r)
 	if r.Method == http.MethodDelete && x.dispatched() && x.err() == nil {

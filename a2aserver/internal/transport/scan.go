@@ -1,0 +1,88 @@
+package transport
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// exactDigits is how many digits a float64 always keeps.
+const exactDigits = 15
+
+var (
+	scanners = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+	// lenient accepts what encoding/json does, such as half a surrogate pair.
+	lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+	wordBreak = regexp.MustCompile(`_[a-z]`)
+)
+
+// scan checks that the body is one JSON value within the depth limit, and
+// notes any long number.
+//
+// It also turns the protocol's field names from snake_case into camelCase.
+// ProtoJSON lets a client write either, and the SDK would pass over a
+// "context_id" and start a new conversation.
+func (b *body) scan(maxDepth int) error {
+	scanner := scanners.Get().(*jsontext.Decoder)
+	defer scanners.Put(scanner)
+	scanner.Reset(bytes.NewBuffer(b.raw), lenient...)
+	var (
+		renamed []byte // b.raw up to copied, with its new names
+		copied  int
+		free    int // the depth of the object whose data or metadata is being read, or 0
+	)
+	for {
+		var token jsontext.Value
+		var err error
+		depth, kind := scanner.StackDepth(), scanner.PeekKind()
+		within, read := scanner.StackIndex(depth)
+		switch isName := kind == '"' && within == '{' && read%2 == 0; {
+		case kind == '0':
+			token, err = scanner.ReadValue()
+			b.longNumbers = b.longNumbers || len(token) > exactDigits || bytes.ContainsAny(token, "eE")
+		case isName && (free == 0 || depth == free):
+			token, err = scanner.ReadValue()
+			if free = 0; string(token) == `"data"` || string(token) == `"metadata"` {
+				free = depth
+			} else if bytes.IndexByte(token, '_') >= 0 {
+				end := int(scanner.InputOffset())
+				renamed = append(append(renamed, b.raw[copied:end-len(token)]...), camelCase(token)...)
+				copied = end
+			}
+		default:
+			_, err = scanner.ReadToken()
+		}
+
+		switch depth = scanner.StackDepth(); {
+		case err != nil:
+			return refuse(a2a.ErrParseError, "the request is not valid JSON: %.200s", strings.TrimPrefix(err.Error(), "jsontext: "))
+		case depth > maxDepth:
+			return tooDeep(maxDepth)
+		case depth == 0:
+			if _, err := scanner.ReadToken(); !errors.Is(err, io.EOF) {
+				return refuse(a2a.ErrParseError, "the request goes on after its JSON value")
+			}
+			if renamed != nil {
+				b.raw = append(renamed, b.raw[copied:]...)
+			}
+			return nil
+		case depth < free:
+			free = 0
+		}
+	}
+}
+
+func camelCase(name []byte) []byte {
+	return wordBreak.ReplaceAllFunc(name, func(at []byte) []byte { return bytes.ToUpper(at[1:]) })
+}
+
+func tooDeep(maxDepth int) error {
+	return refuse(a2a.ErrInvalidRequest, "the request is nested more than %d levels deep", maxDepth)
+}
