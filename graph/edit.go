@@ -26,7 +26,8 @@ type Edit[S any] struct {
 	Write func(*S) error
 	// As makes the edit the result of that node, or of StartName: unfinished
 	// tasks are dropped, without OnAbandon, and the node's successors are next.
-	// With no As, whatever is pending stays pending.
+	// A deferred node or a filled join that was due stays due. With no As,
+	// whatever is pending stays pending.
 	As string
 }
 
@@ -111,6 +112,12 @@ func (sc *scope) edit(ctx context.Context, as string, writes body) error {
 		return fmt.Errorf("graph %q has no node %q", sc.graph.name, as)
 	}
 	before := sc.frame.plan
+	var kept []*node
+	for _, t := range before.Tasks {
+		if t.Awaited && !t.finished() && (t.node != n || t.Status == idle) {
+			kept = append(kept, t.node)
+		}
+	}
 	if as != "" {
 		if err := sc.drop(ctx, false); err != nil {
 			return err
@@ -129,7 +136,7 @@ func (sc *scope) edit(ctx context.Context, as string, writes body) error {
 	if as == "" {
 		return sc.advance(a, nil, []*view{edited[0].view})
 	}
-	next, unfilled := sc.graph.planAfter(&before, slices.Concat(before.Tasks, edited))
+	next, unfilled := sc.graph.planAfter(&before, slices.Concat(before.Tasks, edited), kept...)
 	next.Spent, sc.unfilled = 0, unfilled
 	return sc.advance(a, &next, []*view{edited[0].view})
 }

@@ -10,9 +10,11 @@ import (
 // planAfter works out the next step from the tasks of this one: the nodes that
 // edges lead to, once each and by name, and then the workers as they were sent.
 // It also describes the joins that the end of the run leaves half filled.
-func (p *program) planAfter(now *plan, tasks []task) (next plan, unfilled []string) {
+// The kept nodes were awaited before, and run in any case.
+func (p *program) planAfter(now *plan, tasks []task, kept ...*node) (next plan, unfilled []string) {
 	next = plan{Step: now.Step + 1, Spent: now.Spent + 1, Waits: slices.Clone(now.Waits)}
 	due := make([]*node, 0, 8)
+	awaited := slices.Clip(kept)
 	var fired *node
 	var sent int
 	for i := range tasks {
@@ -25,7 +27,7 @@ func (p *program) planAfter(now *plan, tasks []task) (next plan, unfilled []stri
 			due = append(due, t.node.next...)
 			for _, j := range t.node.feeds {
 				if next.arrive(j, t.node.name) {
-					due = append(due, j.to)
+					due, awaited = append(due, j.to), append(awaited, j.to)
 				}
 			}
 		}
@@ -46,11 +48,18 @@ func (p *program) planAfter(now *plan, tasks []task) (next plan, unfilled []stri
 		return next, nil
 	}
 	due = next.release(p, due, sent)
+	for _, n := range kept {
+		if !slices.ContainsFunc(next.Waits, func(w wait) bool { return w.Join == 0 && w.Node == n.name }) {
+			due = append(due, n)
+		}
+	}
+	slices.SortFunc(due, func(a, b *node) int { return cmp.Compare(a.rank, b.rank) })
+	due = slices.Compact(due)
 	if len(due)+sent == 0 {
 		unfilled, next.Waits = p.describe(next.Waits), nil
 		return next, unfilled
 	}
-	next.schedule(due, tasks, sent)
+	next.schedule(due, awaited, tasks, sent)
 	return next, nil
 }
 
@@ -94,14 +103,14 @@ func (p *plan) release(g *program, due []*node, sent int) []*node {
 		}
 		return nothingElse
 	})
-	slices.SortFunc(due, func(a, b *node) int { return cmp.Compare(a.rank, b.rank) })
-	return slices.Compact(due)
+	return due
 }
 
-func (p *plan) schedule(due []*node, senders []task, sent int) {
+func (p *plan) schedule(due, awaited []*node, senders []task, sent int) {
 	p.Tasks = make([]task, len(due), len(due)+sent)
 	for i, n := range due {
 		p.Tasks[i].Node, p.Tasks[i].node = n.name, n
+		p.Tasks[i].Awaited = n.policy.deferred || slices.Contains(awaited, n)
 	}
 	for i := 0; i < len(senders) && sent > 0; i++ {
 		for _, s := range senders[i].Next {

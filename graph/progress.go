@@ -43,7 +43,7 @@ type frame struct {
 	Graph string    `json:"g"`
 	Steps []applied `json:"s"`
 
-	state state `codec:"-"`
+	state   state    `codec:"-"`
 	program *program `codec:"-"` // whose layout a subgraph's state has
 }
 
@@ -76,6 +76,8 @@ type send struct {
 	Node  string `json:"n"`
 	Up    int    `json:"u"` // how many graphs further out it is
 	Input []byte `json:"i"`
+	// Awaited says that the task was let go by a join, or is of a deferred node.
+	Awaited bool `json:"w"`
 
 	node  *node `codec:"-"`
 	input any   `codec:"-"`
