@@ -30,7 +30,7 @@ type body = func(context.Context, *diary) error
 
 // chain is an agent that runs the bodies one after another, and answers with
 // all the lines of its thread.
-func chain(t *testing.T, bodies ...body) *engine.Agent {
+func chain(t testing.TB, bodies ...body) *engine.Agent {
 	t.Helper()
 	g := graph.New[diary]("diary")
 	last := g.Node("a", bodies[0])
@@ -44,7 +44,7 @@ func chain(t *testing.T, bodies ...body) *engine.Agent {
 }
 
 // parallel is an agent that runs the bodies in one step.
-func parallel(t *testing.T, bodies ...body) *engine.Agent {
+func parallel(t testing.TB, bodies ...body) *engine.Agent {
 	t.Helper()
 	g := graph.New[diary]("diary")
 	for i, run := range bodies {
@@ -53,7 +53,7 @@ func parallel(t *testing.T, bodies ...body) *engine.Agent {
 	return bind(t, g)
 }
 
-func bind(t *testing.T, g *graph.Graph[diary]) *engine.Agent {
+func bind(t testing.TB, g *graph.Graph[diary]) *engine.Agent {
 	t.Helper()
 	app, err := g.Compile()
 	require.NoError(t, err)
@@ -158,13 +158,13 @@ func (l *link) Claim(ctx context.Context, agents []string, ttl time.Duration, li
 // replica is an engine, as seen by one caller.
 type replica struct {
 	a2asrv.RequestHandler
-	t      *testing.T
+	t      testing.TB
 	engine *engine.Engine
 	link   *link
 	call   *engine.Call
 }
 
-func start(t *testing.T, store checkpoint.Store, agent *engine.Agent, configs ...engine.Config) replica {
+func start(t testing.TB, store checkpoint.Store, agent *engine.Agent, configs ...engine.Config) replica {
 	t.Helper()
 	config := append(configs, engine.Config{})[0]
 	if config.Logger == nil {
