@@ -19,6 +19,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/cloudwego/eino/components/model"
+
+	"github.com/cairn/cairn/internal/printable"
 )
 
 // Main runs the command line for the agents, and exits. The first agent
@@ -45,10 +47,14 @@ type Program struct {
 // commands are the subcommands. Each has a Run method, whose parameters may be
 // a context.Context, the *terminal and the *Program.
 type commands struct {
-	Serve   serveCmd   `cmd:"" help:"Serve the agents over A2A."`
-	Health  healthCmd  `cmd:"" help:"Exit with 0 if the server on this machine is ready, and else with 1."`
-	Chat    chatCmd    `cmd:"" help:"Talk to an A2A agent."`
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Serve     serveCmd     `cmd:"" help:"Serve the agents over A2A."`
+	Health    healthCmd    `cmd:"" help:"Exit with 0 if the server on this machine is ready, and else with 1."`
+	Chat      chatCmd      `cmd:"" help:"Talk to an A2A agent."`
+	Threads   threadsCmd   `cmd:"" help:"List, inspect, fork, delete, export and import a server's threads."`
+	Tasks     tasksCmd     `cmd:"" help:"List, show, watch and cancel a server's tasks."`
+	Approvals approvalsCmd `cmd:"" help:"List and decide the approvals that are pending."`
+	Graph     graphCmd     `cmd:"" help:"Print a served agent's graph as Mermaid or DOT."`
+	Version   versionCmd   `cmd:"" help:"Print the version."`
 }
 
 // terminal is where a command talks to its user.
@@ -66,7 +72,7 @@ func (p Program) Main() {
 	if err == nil {
 		os.Exit(0)
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", p.name(), err)
+	fmt.Fprintf(os.Stderr, "%s: %s\n", p.name(), printable.Text(err.Error()))
 	var coded kong.ExitCoder
 	if errors.As(err, &coded) {
 		os.Exit(coded.ExitCode())

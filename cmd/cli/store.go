@@ -27,15 +27,22 @@ func (redisLog) Printf(ctx context.Context, format string, args ...any) {
 // openStore opens the store at a URL, which may hold a password and so is
 // never quoted.
 func openStore(ctx context.Context, url string, logger *slog.Logger) (checkpoint.Store, error) {
+	path, isFile := storeFile(url)
 	switch scheme, rest, _ := strings.Cut(url, ":"); {
 	case scheme == "memory" && rest == "":
 		logger.Warn("the store is in memory, so every conversation ends with this process")
 		return memstore.New(), nil
-	case scheme == "file" && rest != "":
-		return filestore.Open(strings.TrimPrefix(rest, "//"))
+	case isFile:
+		return filestore.Open(path)
 	case scheme == "redis" || scheme == "rediss":
 		return redisstore.Open(ctx, url)
 	default:
 		return nil, errors.New("want file:PATH, redis://HOST:PORT, rediss://HOST:PORT or memory:")
 	}
+}
+
+// storeFile returns the path in a URL of the file store.
+func storeFile(url string) (path string, ok bool) {
+	path, ok = strings.CutPrefix(url, "file:")
+	return strings.TrimPrefix(path, "//"), ok && path != ""
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/cairn/cairn/internal/a2aconn"
+	"github.com/cairn/cairn/internal/printable"
 )
 
 // Options says whom to talk to, and how.
@@ -56,7 +57,7 @@ type Error struct {
 	Err  error
 }
 
-func (e *Error) Error() string { return clean(e.Err.Error()) }
+func (e *Error) Error() string { return printable.Text(e.Err.Error()) }
 func (e *Error) Unwrap() error { return e.Err }
 
 // ExitCode is the status for the process to exit with.

@@ -5,29 +5,11 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/cairn/cairn/internal/printable"
 )
-
-// unsafe reports whether a character could drive a terminal or reorder its text.
-func unsafe(r rune) bool {
-	return (unicode.IsControl(r) && r != '\n' && r != '\t') || unicode.Is(unicode.Bidi_Control, r) && r > '\u200f'
-}
-
-// clean makes remote text safe to print. It works a character at a time, so an
-// escape sequence that is split over chunks is as harmless as a whole one.
-func clean(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return -1
-		case unsafe(r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
 
 // A screen is the only way to the terminal, and cleans all that passes.
 //
@@ -43,23 +25,12 @@ type screen struct {
 }
 
 func (s *screen) say(text string) {
-	if text = strings.TrimRight(clean(text), "\n"); text != "" {
+	if text = strings.TrimRight(printable.Text(text), "\n"); text != "" {
 		fmt.Fprintln(s.out, text)
 	}
 }
 
-// json prints JSON with unsafe characters escaped, which keeps its meaning.
-func (s *screen) json(data []byte) {
-	var safe strings.Builder
-	for _, r := range string(data) {
-		if unsafe(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	fmt.Fprintln(s.out, safe.String())
-}
+func (s *screen) json(data []byte) { fmt.Fprintln(s.out, printable.JSON(data)) }
 
 // note prints a remark, unless it has just been made.
 func (s *screen) note(text string) {
@@ -79,20 +50,20 @@ func (s *screen) note(text string) {
 func (s *screen) alert(text string) { s.styled("31", text) }
 
 func (s *screen) styled(style, text string) {
-	if text = clean(text); s.size != nil && os.Getenv("NO_COLOR") == "" {
+	if text = printable.Text(text); s.size != nil && os.Getenv("NO_COLOR") == "" {
 		text = "\x1b[" + style + "m" + text + "\x1b[0m"
 	}
 	fmt.Fprintln(s.err, text)
 }
 
 func (s *screen) extendDraft(text string) {
-	text = clean(text)
+	text = printable.Text(text)
 	s.draft.WriteString(text)
 	fmt.Fprint(s.out, text)
 }
 
 func (s *screen) replaceDraft(text string) {
-	text = clean(text)
+	text = printable.Text(text)
 	if rest, ok := strings.CutPrefix(text, s.draft.String()); ok {
 		s.extendDraft(rest)
 		return

@@ -1,11 +1,12 @@
 // A chat's turns: the thread's stored tasks, overlaid with the one that is streaming.
 import { applyEvent, isActive, isPaused, newMessage, send, stateOf, threadOf } from "./a2a.js";
 import { post } from "./api.js";
-import { toolCalls, useActivity, useSteps, useTask } from "./live.js";
+import { useActivity, useSteps, useTask } from "./live.js";
 import { useFeed } from "./load.js";
 import { useEffect, useMemo, useRef, useState } from "./preact.js";
+import { toolCalls } from "./steps.js";
 
-/** @import { Me, Message, Part, Question, Step, Task, TaskEntry, ToolCall } from "./types.js" */
+/** @import { Me, Message, Part, Question, Task, TaskEntry, ToolCall } from "./types.js" */
 /** @typedef {{ task: Task, calls: ToolCall[] }} Turn */
 
 const turnsAtOnce = 20;
@@ -25,13 +26,14 @@ export function useConversation(me, agent, thread, onThread) {
 
   const entries = stored.items?.toReversed() ?? [];
   const oldest = entries[0]?.position;
-  const covered = steps.items?.some((step) => step.kind === "input" && step.checkpoint <= oldest);
+  // The oldest task on show began here.
+  const start = steps.items?.find((step) => ["input", "fork"].includes(step.cause) && step.position <= oldest)?.position;
   useEffect(() => {
-    if (oldest && steps.hasMore && !covered && Number(steps.items?.length) < mostSteps) steps.more();
+    if (oldest && steps.hasMore && !start && Number(steps.items?.length) < mostSteps) steps.more();
   }, [oldest, steps.items]);
 
   const calls = useMemo(() => toolCalls(steps.items ?? []), [steps.items]);
-  const turns = turnsOf(entries, [sent.task, followed], calls, startOf(entries, steps.items ?? []));
+  const turns = turnsOf(entries, [sent.task, followed], calls, start ?? 0);
   const current = turns.findLast(({ task }) => isActive(stateOf(task)) || isPaused(stateOf(task)))?.task;
   // With a context ID from the start, sending again after a lost reply runs nothing twice.
   const chosen = useMemo(() => (me.anonymous ? undefined : `chat-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`), []);
@@ -56,9 +58,6 @@ export function useConversation(me, agent, thread, onThread) {
     cancel: () => post(`tasks/${current?.id}/cancel`),
   };
 }
-
-/** Returns the position just before the oldest task's first step. @param {TaskEntry[]} entries @param {Step[]} steps newest first */
-const startOf = (entries, steps) => steps.find((step) => step.kind === "input" && step.checkpoint <= entries[0]?.position)?.checkpoint ?? 0;
 
 /**
  * Gives each task its newest copy, and the calls that were stored while it had the thread.

@@ -28,6 +28,3 @@ export const tokens = (usage) => (usage ? count(usage.inputTokens + usage.output
 
 /** @param {string} text @param {number} most */
 export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-
-/** Names a node inside its subgraphs. @param {string[]} path */
-export const nodeName = (path) => path.join(" › ");

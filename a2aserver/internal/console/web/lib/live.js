@@ -4,7 +4,7 @@ import { ApiError, stream } from "./api.js";
 import { useFeed } from "./load.js";
 import { useEffect, useState } from "./preact.js";
 
-/** @import { Activity, Step, Task, TaskEvent, ToolCall } from "./types.js" */
+/** @import { Activity, Step, Task, TaskEvent } from "./types.js" */
 
 const reconnectDelay = 1500;
 
@@ -68,24 +68,3 @@ export const useTask = (id) =>
 /** Keeps a thread's steps up to date, newest first. @param {string | undefined} thread @param {Activity | undefined} activity */
 export const useSteps = (thread, activity) =>
   useFeed(thread && `threads/${thread}/history`, {}, "steps", (/** @type {Step} */ step) => step.checkpoint, JSON.stringify(activity));
-
-/** Pairs the tool calls in some steps with their results, oldest first. @param {Step[]} steps newest first */
-export function toolCalls(steps) {
-  /** @type {ToolCall[]} */
-  const calls = [];
-  /** @type {Map<string | undefined, ToolCall>} */
-  const byId = new Map();
-  for (const step of steps.toReversed()) {
-    if (step.kind === "edit") continue; // it may write the whole conversation again
-    for (const message of step.runs.flatMap((run) => run.writes).flatMap((write) => write.messages ?? [])) {
-      for (const { id, function: called } of message.tool_calls ?? []) {
-        const call = { ...called, position: step.checkpoint };
-        calls.push(call);
-        byId.set(id, call);
-      }
-      const answered = byId.get(message.tool_call_id);
-      if (answered) answered.result = message;
-    }
-  }
-  return calls;
-}

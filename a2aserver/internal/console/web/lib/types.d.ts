@@ -7,17 +7,18 @@ export interface Route { page: string; args: string[]; query: Record<string, str
 export interface PageProps { session: Session; route: Route }
 
 export interface Shape { name: string; nodes: ShapeNode[]; edges: ShapeEdge[] }
-export interface ShapeNode { name: string; kind: string; graph?: Shape }
+export interface ShapeNode { name: string; worker?: boolean; deferred?: boolean; subgraphs?: Shape[] }
 export interface ShapeEdge { from: string; to: string; kind: string }
 
 export interface Thread { id: string; owner: string; agent: string; context: string; active?: string }
-/** Nodes are named by their paths, outermost subgraph first. */
-export interface Activity { checkpoint: number; running: boolean; task?: string; next: string[][]; waiting: string[][] }
-export interface Checkpoint extends Thread { checkpoint: number; state: Record<string, unknown>; next: string[][]; step?: Step }
+export interface Activity { checkpoint: number; running: boolean; task?: string; nodes: ActiveNode[] }
+export interface ActiveNode { path: string[]; state: "running" | "waiting" | "failed" | "next"; error?: string }
+export interface Checkpoint extends Thread { checkpoint: number; state: Record<string, unknown>; next: string[]; step?: Step }
 export interface Usage { inputTokens: number; outputTokens: number }
-export interface Step { checkpoint: number; parent: number; number: number; kind: string; time: string; runs: NodeRun[] }
-export interface NodeRun { path: string[]; seconds: number; error?: string; note?: string; usage?: Usage; writes: Write[] }
-export interface Write { field: string; op: string; key?: string; value?: unknown; messages?: ModelMessage[] }
+export interface Step { checkpoint: number; parent: number; position: number; cause: string; time: string; runs: NodeRun[]; answers?: Answer[]; usage?: Usage }
+export interface NodeRun { node: string; status: string; seconds: number; error?: string; writes: Write[] }
+export interface Write { field: string; op: string; value: unknown }
+export interface Answer { value?: unknown; by?: string; at?: string; expired?: boolean }
 
 export interface ModelMessage {
   role: string;

@@ -2,13 +2,13 @@
 import { get } from "../lib/api.js";
 import { useLoad } from "../lib/load.js";
 import { html, useMemo, useState } from "../lib/preact.js";
-import { isTerminal, nodeId, place, titleHeight } from "./layout.js";
+import { isTerminal, nodeId, place, titleHeight, widthOf } from "./layout.js";
 import { Loaded } from "./states.js";
 import { Viewport } from "./viewport.js";
 
 /** @import { Activity, Shape } from "../lib/types.js" */
 /** @import { Drawing, PlacedNode } from "./layout.js" */
-/** @typedef {{ activity?: Activity, marked?: string[][] }} Lights */
+/** @typedef {{ activity?: Activity, marked?: string[] }} Lights */
 /** @typedef {{ lights: Map<string, string>, toggle: (id: string) => void }} Scene */
 
 /** @param {Lights & { agent: string }} props */
@@ -19,15 +19,12 @@ export function GraphView({ agent, ...lights }) {
   </div>`;
 }
 
-/** Gives each node's ID its state. A subgraph shares the state of the nodes in it. @param {Lights} props */
+/** Gives the IDs of the lit nodes their states. Of a node's several tasks, one that runs counts most. @param {Lights} props */
 function lightsOf({ activity, marked = [] }) {
-  /** @type {Map<string, string>} */
-  const lights = new Map();
-  /** @param {string[][]} paths @param {string} state */
-  const light = (paths, state) => paths.forEach((path) => path.forEach((_, i) => lights.set(nodeId(path.slice(0, i + 1)), state)));
-  light(marked, "marked");
-  if (activity?.running) light(activity.next, "running");
-  else light(activity?.waiting ?? [], "waiting");
+  const lights = new Map(marked.map((name) => [nodeId([name]), "marked"]));
+  for (const wanted of ["waiting", "failed", "running"]) {
+    for (const { path, state } of activity?.nodes ?? []) if (state === wanted) lights.set(nodeId(path), state);
+  }
   return lights;
 }
 
@@ -53,9 +50,10 @@ const Layer = ({ drawing, scene }) => html`
 
 /** @param {{ node: PlacedNode, scene: Scene }} props @returns {import("../lib/preact.js").View} */
 function Node({ node, scene }) {
-  const { id, name, kind, x, y, width, height, inner, graph } = node;
+  const { id, name, x, y, width, height, inner, subgraphs: graph } = node;
   const state = scene.lights.get(id);
-  const label = isTerminal(node) ? kind : name;
+  const label = isTerminal(node) ? name.replaceAll("_", "") : name;
+  const kind = isTerminal(node) ? "terminal" : node.worker ? "worker" : node.deferred ? "deferred" : "node";
   const middle = inner ? titleHeight / 2 + 2 : height / 2;
   /** @param {KeyboardEvent} event */
   function onKeyDown(event) {
@@ -72,6 +70,9 @@ function Node({ node, scene }) {
       <text x=${width / 2 - (graph ? 10 : 0)} y=${middle}>${label}</text>
       ${graph && html`<path class="opener" d="M${width - 24} ${middle}h10${inner ? "" : "m-5 -5v10"}" />`}
     </g>
-    ${inner && html`<g transform="translate(${(width - inner.width) / 2} ${titleHeight})"><${Layer} drawing=${inner} scene=${scene} /></g>`}
+    ${inner?.map((drawing, i) => {
+      const left = (width - widthOf(inner)) / 2 + widthOf(inner.slice(0, i));
+      return html`<g transform="translate(${left} ${titleHeight})"><${Layer} drawing=${drawing} scene=${scene} /></g>`;
+    })}
   </g>`;
 }

@@ -1,10 +1,11 @@
 // Places a graph's nodes and edges with dagre. An open subgraph is laid out first, and then is one large node.
+import { endNode, startNode } from "../lib/steps.js";
 import { Graph, layout } from "../third_party/dagre/index.js";
 
 /** @import { Shape, ShapeNode } from "../lib/types.js" */
 /** @typedef {{ x: number, y: number }} Point */
-/** @typedef {ShapeNode & Point & { id: string, width: number, height: number, inner?: Drawing }} PlacedNode */
-/** @typedef {{ width: number, height: number, nodes: PlacedNode[], edges: { kind: string, from: string, to: string, path: string }[] }} Drawing */
+/** @typedef {ShapeNode & Point & { id: string, width: number, height: number, inner?: Drawing[] }} PlacedNode */
+/** @typedef {{ width: number, height: number, nodes: PlacedNode[], edges: { kind: string, path: string }[] }} Drawing */
 
 export const titleHeight = 34;
 const letterWidth = 7.9; // of the labels' monospace font
@@ -13,7 +14,10 @@ const letterWidth = 7.9; // of the labels' monospace font
 export const nodeId = (path) => JSON.stringify(path);
 
 /** @param {ShapeNode} node */
-export const isTerminal = (node) => node.kind === "start" || node.kind === "end";
+export const isTerminal = (node) => node.name === startNode || node.name === endNode;
+
+/** Returns the width of drawings side by side. @param {Drawing[]} drawings */
+export const widthOf = (drawings) => drawings.reduce((sum, drawing) => sum + drawing.width, 0);
 
 /** @param {Shape} shape @param {Set<string>} open the IDs of the open subgraphs @param {string[]} [within] @returns {Drawing} */
 export function place(shape, open, within = []) {
@@ -25,9 +29,11 @@ export function place(shape, open, within = []) {
 
   const nodes = shape.nodes.map((node) => {
     const path = [...within, node.name];
-    const inner = node.graph && open.has(nodeId(path)) ? place(node.graph, open, path) : undefined;
-    const label = Math.max(92, node.name.length * letterWidth + (node.graph ? 64 : 40));
-    const size = inner ? { width: Math.max(label, inner.width), height: inner.height + titleHeight } : { width: label, height: 40 };
+    const inner = open.has(nodeId(path)) ? node.subgraphs?.map((graph) => place(graph, open, path)) : undefined;
+    const label = Math.max(92, node.name.length * letterWidth + (node.subgraphs ? 64 : 40));
+    const size = inner
+      ? { width: Math.max(label, widthOf(inner)), height: Math.max(...inner.map((drawing) => drawing.height)) + titleHeight }
+      : { width: label, height: 40 };
     graph.setNode(number(node.name), isTerminal(node) ? { width: 58, height: 24 } : size);
     return { ...node, id: nodeId(path), inner };
   });
@@ -41,12 +47,7 @@ export function place(shape, open, within = []) {
       const { x, y, width, height } = graph.node(number(node.name));
       return { ...node, x: x - width / 2, y: y - height / 2, width, height };
     }),
-    edges: shape.edges.map(({ kind, from, to }, i) => ({
-      kind,
-      from: nodeId([...within, from]),
-      to: nodeId([...within, to]),
-      path: curve(graph.edge(number(from), number(to), `e${i}`).points),
-    })),
+    edges: shape.edges.map(({ kind, from, to }, i) => ({ kind, path: curve(graph.edge(number(from), number(to), `e${i}`).points) })),
   };
 }
 

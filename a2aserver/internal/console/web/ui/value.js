@@ -2,6 +2,7 @@
 import { clip, count } from "../lib/format.js";
 import { isNested } from "../lib/json.js";
 import { html, useState } from "../lib/preact.js";
+import { isMessage, messageGist } from "../lib/steps.js";
 
 /** @import { View } from "../lib/preact.js" */
 
@@ -54,12 +55,6 @@ function Member({ name, value, levels }) {
 /** @param {Record<string, unknown>} value */
 function gist(value) {
   if (Array.isArray(value)) return count(value.length, "item");
-  if (typeof value.role === "string") return `${value.role}: ${messageGist(/** @type {any} */ (value))}`;
+  if (isMessage(value)) return `${value.role}: ${messageGist(value)}`;
   return clip(Object.keys(value).join(", "), 80);
-}
-
-/** @param {import("../lib/types.js").ModelMessage} message */
-export function messageGist({ content, tool_calls: calls }) {
-  const called = Array.isArray(calls) ? calls.map((call) => `${call?.function?.name}()`) : [];
-  return clip([content, ...called].filter(Boolean).join(" "), 160);
 }

@@ -1,10 +1,10 @@
 // Edits the state at a checkpoint, and runs the graph on from there.
 import { get, post } from "../lib/api.js";
-import { nodeName } from "../lib/format.js";
 import { parseField, pretty } from "../lib/json.js";
 import { useLoad } from "../lib/load.js";
 import { html, useMemo } from "../lib/preact.js";
 import { go } from "../lib/route.js";
+import { listNodes } from "../lib/steps.js";
 import { Dialog } from "../ui/form.js";
 import { isTerminal } from "../ui/layout.js";
 import { Failure } from "../ui/states.js";
@@ -29,7 +29,7 @@ export function ForkDialog({ checkpoint: { id, agent, checkpoint, state, next },
       <span class="caption mono">${name}</span>
       <textarea class="code" name="field${i}" data-field=${name} required spellcheck=${false} rows=${Math.min(text.split("\n").length, 12)} defaultValue=${text} />
     </label>`;
-  const pending = [...new Set(next.map(nodeName))].join(", ");
+  const pending = listNodes(next);
 
   return html`<${Dialog} title="Fork from #${checkpoint}" confirm="Fork and run" wide onSubmit=${fork} onClose=${onClose}>
     <p class="faint">A new task runs from this step with the state below, and the conversation goes on from there. The steps so far stay readable. Tools that it calls really run again.</p>

@@ -5,7 +5,7 @@ import { GraphView } from "../ui/graph.js";
 import { Icon } from "../ui/icon.js";
 import { AgentPicker, chosenAgent, NoSuchAgent } from "./agents.js";
 
-const edgeKinds = { edge: "always", route: "by a router or a jump", fan: "once for each input" };
+const edgeKinds = { edge: "always", route: "by a router", jump: "by a jump", fan: "once for each input", join: "when all have arrived" };
 
 /** @param {import("../lib/types.js").PageProps} props */
 export function GraphsPage({ session, route }) {

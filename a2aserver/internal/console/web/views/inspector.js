@@ -1,17 +1,16 @@
 // One step: what each of its nodes wrote, and the state that it left.
-import { count, duration, nodeName } from "../lib/format.js";
+import { duration } from "../lib/format.js";
 import { html, useState } from "../lib/preact.js";
 import { link } from "../lib/route.js";
+import { listNodes, messagesIn, startNode, stepTitle } from "../lib/steps.js";
 import { Icon } from "../ui/icon.js";
 import { Facts, Failure } from "../ui/states.js";
 import { Fold, Value } from "../ui/value.js";
 import { ForkDialog } from "./fork.js";
-import { stepTitle } from "./timeline.js";
 
-/** @import { Checkpoint, NodeRun, Write } from "../lib/types.js" */
+/** @import { Answer, Checkpoint, NodeRun, Write } from "../lib/types.js" */
 
 const openRuns = 5; // of a wide fan-out
-const shownWrites = 20;
 
 /** @param {{ checkpoint: Checkpoint, pinned: boolean }} props */
 export function Inspector({ checkpoint, pinned }) {
@@ -29,10 +28,13 @@ export function Inspector({ checkpoint, pinned }) {
       html`<${Facts} of=${{
           Checkpoint: `#${step.checkpoint}`,
           Stored: new Date(step.time).toLocaleString(),
-          Next: [...new Set(next.map(nodeName))].join(", ") || "nothing",
+          "Forked from": step.cause === "fork" && html`<a href=${link(["threads", id], { at: step.parent })}>#${step.parent}</a>`,
+          Tokens: step.usage && `${step.usage.inputTokens} in, ${step.usage.outputTokens} out`,
+          Next: listNodes(next) || "nothing",
         }} />
+        ${step.answers && html`<h3>Answers</h3>${step.answers.map((answer) => html`<${Answered} answer=${answer} />`)}`}
         ${step.runs.length > 0 && html`<h3>Writes</h3>`}
-        ${step.runs.map((run, i) => html`<${Run} run=${run} kind=${step.kind} open=${i < openRuns} />`)}`}
+        ${step.runs.map((run, i) => html`<${Run} run=${run} cause=${step.cause} open=${i < openRuns} />`)}`}
       <h3>State after this step</h3>
       <div class="well state"><${Value} value=${state} levels=${2} /></div>
     </div>
@@ -40,25 +42,33 @@ export function Inspector({ checkpoint, pinned }) {
   `;
 }
 
-/** @param {{ run: NodeRun, kind: string, open: boolean }} props */
-function Run({ run: { path, seconds, usage, error, note, writes }, kind, open }) {
-  const [all, setAll] = useState(false);
-  const cost = [seconds > 0 && duration(seconds), usage && `${count(usage.inputTokens, "token")} in, ${usage.outputTokens} out`];
-  const summary = html`<code>${nodeName(path) || kind}</code><span class="gist">${cost.filter(Boolean).join(" · ")}</span>`;
-  return html`<${Fold} class="card" open=${open || Boolean(error)} summary=${summary}>
+/** @param {{ answer: Answer }} props */
+const Answered = ({ answer: { value, by, at, expired } }) =>
+  html`<div class="well write">
+    <span class="faint">${expired ? "The deadline passed" : `By ${by || "someone unnamed"}`}${at && `, ${new Date(at).toLocaleString()}`}</span>
+    ${!expired && html`<${Value} value=${value} levels=${3} />`}
+  </div>`;
+
+/** @param {{ run: NodeRun, cause: string, open: boolean }} props */
+function Run({ run: { node, status, seconds, error, writes }, cause, open }) {
+  const notes = [status !== "done" && status, seconds > 0 && duration(seconds)];
+  const summary = html`<code>${node && node !== startNode ? node : cause}</code><span class="gist">${notes.filter(Boolean).join(" · ")}</span>`;
+  return html`<${Fold} class="card" open=${(open && writes.length > 0) || Boolean(error)} summary=${summary}>
     ${() => html`<div class="card-body">
       <${Failure} error=${error && new Error(error)} />
-      ${note && html`<p class="plain">${note}</p>`}
-      ${(all ? writes : writes.slice(0, shownWrites)).map((write) => html`<${Written} write=${write} />`)}
-      ${!all && writes.length > shownWrites && html`<button class="link" onClick=${() => setAll(true)}>Show all ${writes.length} writes</button>`}
-      ${writes.length === 0 && !error && !note && html`<p class="faint">It wrote nothing.</p>`}
+      ${writes.map((write) => html`<${Written} write=${write} />`)}
+      ${writes.length === 0 && !error && html`<p class="faint">It wrote nothing.</p>`}
     </div>`}
   <//>`;
 }
 
-/** @param {{ write: Write }} props */
-const Written = ({ write: { field, op, key, value } }) =>
-  html`<div class="write">
-    <div class="row"><b>${field}</b><span class="tag">${op}</span>${key !== undefined && html`<span class="mono faint">${key}</span>`}</div>
-    ${value !== undefined && html`<${Value} value=${value} levels=${2} />`}
+/** A message shows without the key that it was put under, which is its own ID. @param {{ write: Write }} props */
+function Written({ write }) {
+  const messages = messagesIn(write);
+  const onlyMessages = messages.length > 0 && messages.length === /** @type {unknown[]} */ (write.value).length;
+  const value = !onlyMessages ? write.value : messages.length === 1 ? messages[0] : messages;
+  return html`<div class="write">
+    <div class="row"><b>${write.field}</b><span class="tag">${write.op}</span></div>
+    <${Value} value=${value} levels=${messages.length > 1 ? 1 : 4} />
   </div>`;
+}

@@ -21,7 +21,7 @@ export function ThreadPage({ id, at }) {
   const shown = useLoad((signal) => /** @type {Promise<Checkpoint>} */ (get(`threads/${id}`, { at }, signal)), [at], at ?? activity?.checkpoint);
   const [known, setKnown] = useState(shown.data); // names the thread while another step loads
   if (shown.data && !known) setKnown(shown.data);
-  const state = activity?.running ? "working" : activity?.waiting.length ? "paused" : "";
+  const state = activity?.running ? "working" : activity?.task ? "paused" : "";
 
   async function prune() {
     await post(`threads/${id}/prune`);
@@ -50,14 +50,14 @@ export function ThreadPage({ id, at }) {
       ? html`<${Failure} error=${shown.error} retry=${shown.reload} />`
       : html`<${Failure} error=${error} />
           <div class="thread">
-            <section class="pane"><h2>Timeline</h2><${Timeline} thread=${id} steps=${steps} chosen=${at ?? shown.data?.checkpoint} /></section>
+            <section class="pane"><h2>Timeline</h2><${Timeline} thread=${id} steps=${steps} activity=${activity} chosen=${at ?? shown.data?.checkpoint} /></section>
             <section class="pane inspector" aria-label="Step">
               <${Loaded} from=${shown}>${(/** @type {Checkpoint} */ data) => html`<${Inspector} checkpoint=${data} pinned=${Boolean(at)} />`}<//>
             </section>
             <section class="pane">
               <h2>Graph</h2>
               ${known && html`<${GraphView} agent=${known.agent} activity=${at ? undefined : activity}
-                marked=${at && shown.data?.step?.runs.map((run) => run.path)} />`}
+                marked=${at && shown.data?.step?.runs.map((run) => run.node)} />`}
             </section>
           </div>`}
     ${dialog === "prune" &&

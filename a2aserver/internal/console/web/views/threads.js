@@ -11,7 +11,7 @@ const columns = {
   Context: ({ id, context }) => html`<a class="mono" href=${link(["threads", id])}>${context}</a>`,
   Agent: ({ agent }) => agent,
   Owner: ({ owner }) => owner,
-  Active: ({ active }) => html`<${When} time=${active} />`,
+  Active: ({ active }) => active && html`<${When} time=${active} />`,
 };
 
 /** @param {import("../lib/types.js").PageProps} props */
