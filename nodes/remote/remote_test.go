@@ -112,10 +112,12 @@ type lead struct {
 	url   string
 	model *agenttest.Model
 	store checkpoint.Store
+
+	transport http.RoundTripper
 }
 
 func newLead(t *testing.T, url, request string) *lead {
-	return &lead{t, url, agenttest.NewModel(agenttest.Call("peer", nodes.Request{Request: request}), agenttest.Say("Over.")), memstore.New()}
+	return &lead{t, url, agenttest.NewModel(agenttest.Call("peer", nodes.Request{Request: request}), agenttest.Say("Over.")), memstore.New(), nil}
 }
 
 func leadPeer(t *testing.T, card, request string) (*lead, *peer) {
@@ -126,7 +128,7 @@ func leadPeer(t *testing.T, card, request string) (*lead, *peer) {
 }
 
 func (l *lead) app() *graph.App[react.State] {
-	app, err := react.Supervisor(react.Config{Model: l.model}, remote.New(l.url, remote.Options{Patience: time.Minute}).Tool("peer", ""))
+	app, err := react.Supervisor(react.Config{Model: l.model}, remote.New(l.url, remote.Options{Patience: time.Minute, Transport: l.transport}).Tool("peer", ""))
 	require.NoError(l, err)
 	return app
 }
