@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/cairn/cairn/checkpoint"
 )
@@ -68,9 +69,13 @@ func (s SampleShop) Order(ctx context.Context, customer, id string) (Order, erro
 	return order, err
 }
 
-// Refund implements [Shop]. An order has one place for its refund, so the books
-// never show two.
+// Refund implements [Shop].
 func (s SampleShop) Refund(ctx context.Context, customer, id, key string) (Order, error) {
+	release, err := s.claim(ctx, customer, id, key)
+	defer release()
+	if err != nil {
+		return Order{}, err
+	}
 	order, paidUnder, err := s.find(ctx, customer, id)
 	switch {
 	case err != nil:
@@ -86,6 +91,25 @@ func (s SampleShop) Refund(ctx context.Context, customer, id, key string) (Order
 	s.Logger.InfoContext(ctx, "refund paid", "customer", customer, "order", id, "total", order.Total)
 	order.Refunded = true
 	return order, nil
+}
+
+// claim keeps two conversations from refunding one order at once, on any
+// replica: each leaves a mark and goes on only if it then sees no other. A real
+// shop has a database transaction for this.
+func (s SampleShop) claim(ctx context.Context, customer, id, key string) (release func(), err error) {
+	prefix := fmt.Sprintf("support/claims/%.40q/", id)
+	release = func() { _ = s.Documents.DeleteDocument(ctx, customer, prefix+key) } // or else it expires
+	if err := s.Documents.PutDocument(ctx, customer, prefix+key, []byte(key), time.Minute); err != nil {
+		return release, s.unavailable(ctx, err)
+	}
+	marks, err := s.Documents.ListDocuments(ctx, customer, prefix, "", 2)
+	if err != nil {
+		return release, s.unavailable(ctx, err)
+	}
+	if len(marks) > 1 {
+		return release, fmt.Errorf("order %s is being refunded in another conversation", id)
+	}
+	return release, nil
 }
 
 func refundKey(id string) string { return "support/refunds/" + id }

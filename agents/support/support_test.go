@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/stretchr/testify/assert"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/cairn/cairn/agents/agenttest"
 	"github.com/cairn/cairn/agents/support"
+	"github.com/cairn/cairn/checkpoint"
 	"github.com/cairn/cairn/checkpoint/memstore"
 )
 
@@ -43,6 +46,29 @@ func TestLargeRefundWaits(t *testing.T) {
 	turn, _ := refund(t, sampleShop(), "A-1002")
 	assert.Equal(t, a2a.TaskStateAuthRequired, turn.State())
 	assert.Contains(t, turn.Text(), "249.00 EUR")
+}
+
+// meddler runs a function just before a refund is recorded.
+type meddler struct {
+	checkpoint.Documents
+	before func()
+}
+
+func (m meddler) PutDocument(ctx context.Context, owner, key string, value []byte, ttl time.Duration) error {
+	if strings.Contains(key, "refunds") {
+		m.before()
+	}
+	return m.Documents.PutDocument(ctx, owner, key, value, ttl)
+}
+
+func TestTwoRefundsAtOncePayOnce(t *testing.T) {
+	one := sampleShop()
+	other := one
+	var second error
+	one.Documents = meddler{one.Documents, func() { _, second = other.Refund(t.Context(), "c", "A-1001", "second") }}
+	_, err := one.Refund(t.Context(), "c", "A-1001", "first")
+	require.NoError(t, err)
+	require.ErrorContains(t, second, "another conversation")
 }
 
 // blindShop can pay, but cannot say what an order cost.
