@@ -5,11 +5,11 @@ import { stream } from "./api.js";
 
 export const answerId = "answer";
 
+/** crypto.randomUUID is missing on a page that came by plain HTTP. */
+export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+
 /** @param {Part[]} parts @param {{ contextId?: string, taskId?: string }} ids @returns {Message} */
-export function newMessage(parts, ids) {
-  const messageId = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  return { messageId, role: "ROLE_USER", parts, ...ids };
-}
+export const newMessage = (parts, ids) => ({ messageId: newId(), role: "ROLE_USER", parts, ...ids });
 
 /** @param {string} agent @param {Message} message @param {AbortSignal} signal @returns {AsyncGenerator<TaskEvent>} */
 export function send(agent, message, signal) {

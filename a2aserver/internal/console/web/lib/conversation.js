@@ -1,5 +1,5 @@
 // A chat's turns: the thread's stored tasks, overlaid with the one that is streaming.
-import { applyEvent, isActive, isPaused, newMessage, send, stateOf, threadOf } from "./a2a.js";
+import { applyEvent, isActive, isPaused, newId, newMessage, send, stateOf, threadOf } from "./a2a.js";
 import { post } from "./api.js";
 import { useActivity, useSteps, useTask } from "./live.js";
 import { useFeed } from "./load.js";
@@ -36,7 +36,7 @@ export function useConversation(me, agent, thread, onThread) {
   const turns = turnsOf(entries, [sent.task, followed], calls, start ?? 0);
   const current = turns.findLast(({ task }) => isActive(stateOf(task)) || isPaused(stateOf(task)))?.task;
   // With a context ID from the start, sending again after a lost reply runs nothing twice.
-  const chosen = useMemo(() => (me.anonymous ? undefined : `chat-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`), []);
+  const chosen = useMemo(() => (me.anonymous ? undefined : `chat-${newId()}`), []);
   const contextId = turns[0]?.task.contextId ?? chosen;
 
   /** @param {Part[]} parts */

@@ -1,9 +1,10 @@
 // The parts of A2A messages and artifacts: text, data, images and other files.
 import { count } from "../lib/format.js";
+import { isNested } from "../lib/json.js";
 import { html } from "../lib/preact.js";
 import { Icon } from "./icon.js";
 import { Markdown, Outlink } from "./markdown.js";
-import { Fold, Value } from "./value.js";
+import { Fold, gist, Value } from "./value.js";
 
 /** @import { Artifact, Part } from "../lib/types.js" */
 
@@ -11,7 +12,17 @@ import { Fold, Value } from "./value.js";
 const isImage = (part) => part.raw !== undefined && /^image\/(png|jpeg|gif|webp|avif|svg\+xml)$/.test(part.mediaType ?? "");
 
 /** An agent's text is Markdown, and a user's is plain. @param {{ parts: Part[], plain?: boolean }} props */
-export const Parts = ({ parts, plain }) => parts.map((part) => html`<${OnePart} part=${part} plain=${plain} />`);
+export function Parts({ parts, plain }) {
+  // Beside text or a picture, data is what programs read in their place.
+  const folded = parts.some((part) => part.data === undefined);
+  return parts.map((part) =>
+    folded && isNested(part.data)
+      ? html`<${Fold} class="data" summary=${html`<b>Data</b><span class="gist">${gist(part.data)}</span>`}>
+          ${() => html`<div class="well"><${Value} value=${part.data} /></div>`}
+        <//>`
+      : html`<${OnePart} part=${part} plain=${plain} />`,
+  );
+}
 
 /** @param {{ part: Part, plain?: boolean }} props */
 function OnePart({ part, plain }) {

@@ -1,7 +1,7 @@
 // JSON as a tree. Only what is open is built, a screenful at a time, so a large state costs little.
 import { clip, count } from "../lib/format.js";
-import { isNested } from "../lib/json.js";
-import { html, useState } from "../lib/preact.js";
+import { isNested, parseIfNested } from "../lib/json.js";
+import { html, useMemo, useState } from "../lib/preact.js";
 import { isMessage, messageGist } from "../lib/steps.js";
 
 /** @import { View } from "../lib/preact.js" */
@@ -44,17 +44,20 @@ function Members({ value, levels }) {
 }
 
 /** @param {{ name: string, value: unknown, levels: number }} props */
-function Member({ name, value, levels }) {
-  const label = html`<span class="name">${name}</span>`;
+function Member({ name, value: given, levels }) {
+  // Tools' arguments and results are JSON inside a text, which reads better as a tree.
+  const value = useMemo(() => (typeof given === "string" && /^\{"|^\[[{"]/.test(given) ? parseIfNested(given) : given), [given]);
+  const label = html`<span class="name">${name}</span>${value !== given && html`<span class="tag">JSON text</span>`}`;
   if (!isNested(value) || Object.keys(value).length === 0) return html`<div class="member">${label}<${Scalar} value=${value} /></div>`;
   return html`<${Fold} open=${levels > 0} summary=${html`${label}<span class="gist">${gist(value)}</span>`}>
     ${() => html`<div class="members"><${Members} value=${value} levels=${levels} /></div>`}
   <//>`;
 }
 
-/** @param {Record<string, unknown>} value */
-function gist(value) {
+/** Sums an object or array up in one line. @param {Record<string, unknown>} value */
+export function gist(value) {
   if (Array.isArray(value)) return count(value.length, "item");
   if (isMessage(value)) return `${value.role}: ${messageGist(value)}`;
-  return clip(Object.keys(value).join(", "), 80);
+  const members = Object.entries(value).slice(0, 8);
+  return clip(members.map(([name, member]) => `${name}: ${isNested(member) ? "…" : typeof member === "string" ? member : JSON.stringify(member)}`).join(", "), 160);
 }

@@ -2,13 +2,13 @@
 import { answerId, holdsQuestions, isActive, questionsOf, stateOf, textOf } from "../lib/a2a.js";
 import { clip, tokens } from "../lib/format.js";
 import { isNested, parseIfNested } from "../lib/json.js";
-import { html } from "../lib/preact.js";
+import { html, useMemo } from "../lib/preact.js";
 import { link } from "../lib/route.js";
 import { Icon } from "../ui/icon.js";
 import { ArtifactCard, Parts } from "../ui/parts.js";
 import { QuestionCard } from "../ui/question.js";
 import { Badge, Spinner, When } from "../ui/states.js";
-import { Fold, Value } from "../ui/value.js";
+import { Fold, gist, Value } from "../ui/value.js";
 
 /** @import { Message, Part, Question, Task, ToolCall } from "../lib/types.js" */
 /** @typedef {{ may: (question: Question) => boolean, give: (question: Question, answer: unknown) => unknown }} Answering */
@@ -20,6 +20,7 @@ export function Turn({ task, calls = [], answering }) {
   const answer = artifacts.find((artifact) => artifact.artifactId === answerId);
   const said = textOf(status.message?.parts ?? []);
   const questions = questionsOf(task);
+  const tools = calls.filter((call) => call.name !== "ask_user"); // which shows as its question
   // When an answer did not fit, a line before the questions says why.
   const [firstLine] = said.split("\n");
   const misfit = questions.length > 0 && !questions.some(({ question }) => firstLine.startsWith(question.split("\n")[0]));
@@ -27,7 +28,7 @@ export function Turn({ task, calls = [], answering }) {
   return html`<article class="turn" data-state=${state}>
     ${history.length === 0 && html`<p class="divider"><${Icon} name="fork" />Forked from an earlier step</p>`}
     ${history.map((message) => html`<${Said} message=${message} />`)}
-    ${calls.length > 0 && html`<div class="calls">${calls.map((call) => html`<${Call} call=${call} running=${isActive(state)} />`)}</div>`}
+    ${tools.length > 0 && html`<div class="calls">${tools.map((call) => html`<${Call} call=${call} running=${isActive(state)} />`)}</div>`}
     ${artifacts.map((artifact) => artifact !== answer && html`<${ArtifactCard} key=${artifact.artifactId} artifact=${artifact} />`)}
     ${answer && html`<div class="said agent answer"><${Parts} parts=${answer.parts} /></div>`}
     ${misfit && html`<p class="outcome" role="alert">${firstLine}</p>`}
@@ -62,12 +63,13 @@ function unwrapAnswers(part) {
 function Call({ call: { name, arguments: text, result }, running }) {
   const outcome = !result ? "pending" : result.is_error ? "failed" : "done";
   const mark = result ? html`<${Icon} name=${result.is_error ? "close" : "check"} />` : running && html`<${Spinner} />`;
-  const summary = html`<${Icon} name="tool" /><code>${name}</code><span class="gist">${clip(text, 120)}</span>
+  const given = useMemo(() => parseIfNested(text), [text]);
+  const summary = html`<${Icon} name="tool" /><code>${name}</code><span class="gist">${isNested(given) ? gist(given) : clip(text, 120)}</span>
     <span class="mark" role="img" aria-label=${outcome} data-outcome=${outcome}>${mark}</span>`;
   return html`<${Fold} class="card call" summary=${summary}>
     ${() => html`<div class="card-body">
       <h4>Arguments</h4>
-      <${Value} value=${parseIfNested(text)} levels=${3} />
+      <${Value} value=${given} levels=${3} />
       <h4>Result</h4>
       ${result ? html`<${Value} value=${parseIfNested(result.content ?? "")} levels=${3} />` : html`<p class="faint">None yet.</p>`}
     </div>`}
