@@ -9,6 +9,7 @@ type Cursor struct {
 	Name     string
 	Data     []byte
 	At       Position // the last record that it has dealt with; set by the store
+	Part     int      // how much of the next record it has dealt with, as last recorded by a Move
 	Failures int      // as last recorded by a Move
 	Finished bool
 }
@@ -27,6 +28,7 @@ type Move struct {
 	Name     string
 	Token    Token
 	To       Position
+	Part     int
 	Failures int
 	// Hold keeps the cursor from being claimed for this long, under the same
 	// token: it renews a claim, or sets a back-off. Zero gives the cursor up.

@@ -109,7 +109,7 @@ func latest(cells []checkpoint.Cell) []checkpoint.Cell {
 const atHead = -1
 
 func (a args) cursor(c checkpoint.Cursor, at checkpoint.Position) args {
-	return a.text(c.Name).number(int64(at)).count(c.Failures).flag(c.Finished).bytes(c.Data)
+	return a.text(c.Name).number(int64(at)).count(c.Part).count(c.Failures).flag(c.Finished).bytes(c.Data)
 }
 
 // entry returns the ID and the value of the stream entry for some records.

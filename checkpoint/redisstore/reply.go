@@ -119,9 +119,9 @@ func unpack(raw []byte, numbers []int64) []byte {
 }
 
 func parseCursor(name string, raw []byte) checkpoint.Cursor {
-	var n [5]int64
+	var n [6]int64
 	data := unpack(raw, n[:])
-	return checkpoint.Cursor{Name: name, At: checkpoint.Position(n[0]), Failures: int(n[1]), Finished: n[2] == 1, Data: data}
+	return checkpoint.Cursor{Name: name, At: checkpoint.Position(n[0]), Part: int(n[1]), Failures: int(n[2]), Finished: n[3] == 1, Data: data}
 }
 
 func parseKey(raw []byte) (key checkpoint.Key, err error) {

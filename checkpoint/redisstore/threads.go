@@ -163,7 +163,7 @@ func (s *store) PutCursor(ctx context.Context, id checkpoint.ThreadID, cursor ch
 
 func (s *store) MoveCursor(ctx context.Context, id checkpoint.ThreadID, move checkpoint.Move) error {
 	_, err := s.on(ctx, id, moveCursorScript, args{}.text(move.Name).number(int64(move.Token)).number(int64(move.To)).
-		count(move.Failures).duration(move.Hold).flag(move.Finish))
+		count(move.Part).count(move.Failures).duration(move.Hold).flag(move.Finish))
 	return err
 }
 

@@ -52,7 +52,7 @@ var moveTests = []test{
 		from := f.beside()
 		lease := from.lagging(key("running"))
 		from.commit(lease, checkpoint.Commit{Records: records("2", "3"), Cells: []checkpoint.Cell{cell("c", 7, "i", "j"), {Name: "empty", Value: []byte{}}}})
-		from.NoError(from.move(from.claimOne(), checkpoint.Move{To: 1, Failures: 2, Hold: long}))
+		from.NoError(from.move(from.claimOne(), checkpoint.Move{To: 1, Part: 4, Failures: 2, Hold: long}))
 		from.commit(lease, checkpoint.Commit{TrimBefore: 2})
 		waiting := from.post(key("running"), checkpoint.Post{Data: []byte("waiting"), Once: "m", Answer: "task"})
 		for range 12 {

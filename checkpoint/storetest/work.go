@@ -94,8 +94,9 @@ var workTests = []test{
 		f.EqualValues(1, again.Cursor.At)
 		f.ErrorIs(f.move(work, checkpoint.Move{To: 2}), checkpoint.ErrFenced)
 
-		f.NoError(f.move(again, checkpoint.Move{To: 1, Failures: 3, Hold: 10 * time.Millisecond}))
+		f.NoError(f.move(again, checkpoint.Move{To: 1, Part: 2, Failures: 3, Hold: 10 * time.Millisecond}))
 		work = f.awaitWork()[0]
+		f.Equal(2, work.Cursor.Part)
 		f.Equal(3, work.Cursor.Failures)
 		f.NoError(f.move(work, checkpoint.Move{To: 2, Hold: long}))
 		f.commit(lease, checkpoint.Commit{Records: records("3")})

@@ -37,6 +37,7 @@ var errPutOff = errors.New("the delivery is put off")
 // round is one claim on one cursor.
 type round struct {
 	*Courier
+	key    checkpoint.Key
 	thread checkpoint.ThreadID
 	hook   *Hook
 	move   checkpoint.Move
@@ -45,8 +46,8 @@ type round struct {
 // Deliver sends what it can and records how far it got.
 func (c *Courier) Deliver(ctx context.Context, work checkpoint.Work) {
 	cursor := work.Cursor
-	r := round{Courier: c, thread: work.Thread, move: checkpoint.Move{
-		Name: cursor.Name, Token: work.Token, To: cursor.At, Failures: cursor.Failures,
+	r := round{Courier: c, key: work.Key, thread: work.Thread, move: checkpoint.Move{
+		Name: cursor.Name, Token: work.Token, To: cursor.At, Part: cursor.Part, Failures: cursor.Failures,
 	}}
 	var err error
 	if r.hook, err = FromCursor(cursor); err == nil {
@@ -62,36 +63,43 @@ func (c *Courier) Deliver(ctx context.Context, work checkpoint.Work) {
 	}
 }
 
+// catchUp reads each record once, so a long run costs no more than its log.
 func (r *round) catchUp(ctx context.Context) error {
-	for {
-		batches, end, more, err := task.ReadLog(ctx, r.Store, r.thread, r.move.To)
-		if err != nil {
-			return err
-		}
-		t, err := task.Load(ctx, r.Store, r.hook.Config.TaskID)
-		if err != nil {
+	othersSettled := false
+	for more := true; more; {
+		var batches []task.Batch
+		var end checkpoint.Position
+		var err error
+		if batches, end, more, err = task.ReadLog(ctx, r.Store, r.thread, r.move.To); err != nil {
 			return err
 		}
 		for _, batch := range batches {
-			for i := range batch.Updates {
-				if u := &batch.Updates[i]; u.Task == t.ID {
-					if err := r.deliver(ctx, t, u); err != nil {
-						return err
-					}
+			for ; r.move.Part < len(batch.Updates); r.move.Part++ {
+				u := &batch.Updates[r.move.Part]
+				if u.Task != r.hook.Config.TaskID {
+					othersSettled = othersSettled || u.Status != nil && u.Status.State.Settled()
+				} else if err := r.deliver(ctx, u); err != nil {
+					return err
+				} else if u.Status != nil && u.Status.State.Finished() {
+					r.move.Finish = true
+					return nil
 				}
 			}
-			r.move.To = batch.At
+			r.move.To, r.move.Part = batch.At, 0
 		}
 		r.move.To = end
-		if !more {
-			r.move.Finish = t.Status.State.Finished() && t.At <= end
-			return nil
-		}
 	}
+	if !othersSettled {
+		return nil
+	}
+	// The webhook may have been set after its task had finished.
+	t, err := task.Load(ctx, r.Store, r.hook.Config.TaskID)
+	r.move.Finish = err == nil && t.Status.State.Finished() && t.At <= r.move.To
+	return err
 }
 
-func (r *round) deliver(ctx context.Context, t *task.Task, u *task.Update) error {
-	body, err := r.hook.payload(t, u)
+func (r *round) deliver(ctx context.Context, u *task.Update) error {
+	body, err := r.payload(ctx, u)
 	if body == nil {
 		return err
 	}

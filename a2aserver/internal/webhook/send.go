@@ -26,11 +26,12 @@ const (
 
 var errGone = errors.New("the webhook answered 410 Gone")
 
-// payload returns what the webhook is sent for an update of t, or nil for
-// nothing. A 0.3 client expects a Task for each change of status.
-func (h *Hook) payload(t *task.Task, u *task.Update) ([]byte, error) {
-	if h.Version != legacyVersion {
-		if event := u.Event(t.Key.Context); event != nil {
+// payload returns what the webhook is sent for an update, or nil for nothing.
+// A 0.3 client expects a Task for each change of status, which is whole when
+// the task rests there.
+func (r *round) payload(ctx context.Context, u *task.Update) ([]byte, error) {
+	if r.hook.Version != legacyVersion {
+		if event := u.Event(r.key.Context); event != nil {
 			return json.Marshal(a2a.StreamResponse{Event: event})
 		}
 		return nil, nil
@@ -38,9 +39,15 @@ func (h *Hook) payload(t *task.Task, u *task.Update) ([]byte, error) {
 	if u.Status == nil {
 		return nil, nil
 	}
-	then := task.Task{ID: t.ID, Key: t.Key, Status: *u.Status}
-	if t.Status.Time == u.Status.Time {
-		then = *t
+	then := &task.Task{ID: u.Task, Key: r.key, Status: *u.Status}
+	if u.Status.State.Settled() {
+		now, err := task.Load(ctx, r.Store, u.Task)
+		if err != nil {
+			return nil, err
+		}
+		if now.Status.Time == u.Status.Time {
+			then = now
+		}
 	}
 	return json.Marshal(a2av0.FromV1Task(then.Wire(nil)))
 }

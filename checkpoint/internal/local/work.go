@@ -99,7 +99,7 @@ func (s *Store) MoveCursor(ctx context.Context, id checkpoint.ThreadID, move che
 			return false, checkpoint.ErrFenced
 		}
 		c.At = max(c.At, min(move.To, t.head.Position))
-		c.Failures, c.Finished, c.hold = move.Failures, c.Finished || move.Finish, 0
+		c.Part, c.Failures, c.Finished, c.hold = move.Part, move.Failures, c.Finished || move.Finish, 0
 		if move.Hold > 0 {
 			c.hold = later(move.Hold)
 		}

@@ -77,6 +77,7 @@ func Letter(c *Codec, l *checkpoint.Letter) {
 func Cursor(c *Codec, cursor *checkpoint.Cursor) {
 	Text(c, &cursor.Name)
 	Int(c, &cursor.At)
+	Int(c, &cursor.Part)
 	Int(c, &cursor.Failures)
 	Bool(c, &cursor.Finished)
 	Text(c, &cursor.Data)

@@ -1,13 +1,13 @@
 -- Beside its field, a cursor is named in the thread's sorted set "n:", and in
 -- its set "u:" until it is finished. While it is behind the log, it is listed
 -- for Claim.
-local CURSOR = '<ddddd'
+local CURSOR = '<dddddd'
 
 local function cursor(t, name)
   local raw = call('HGET', t.key, 'u' .. name)
   if not raw then return nil end
-  local at, failures, finished, token, hold, rest = struct.unpack(CURSOR, raw)
-  return { name = name, at = at, failures = failures, finished = finished, token = token, hold = hold, data = string.sub(raw, rest) }
+  local at, part, failures, finished, token, hold, rest = struct.unpack(CURSOR, raw)
+  return { name = name, at = at, part = part, failures = failures, finished = finished, token = token, hold = hold, data = string.sub(raw, rest) }
 end
 
 local function unfinished(t)
@@ -30,7 +30,7 @@ local function listCursor(t, c)
 end
 
 local function putCursor(t, c)
-  local raw = struct.pack(CURSOR, c.at, c.failures, c.finished, c.token, c.hold) .. c.data
+  local raw = struct.pack(CURSOR, c.at, c.part, c.failures, c.finished, c.token, c.hold) .. c.data
   if call('HSET', t.key, 'u' .. c.name, raw) == 1 then call('ZADD', P .. 'n:' .. t.id, 0, c.name) end
   if c.finished == 1 then
     t.cursors = t.cursors - call('SREM', P .. 'u:' .. t.id, c.name)
@@ -43,7 +43,7 @@ end
 -- putCursors takes cursors from the arguments. A position below 0 is the head.
 local function putCursors(t, count)
   for _ = 1, count do
-    local name, at, failures, finished, data = take('<I4c0ddBI4c0')
-    putCursor(t, { name = name, at = at < 0 and t.head or at, failures = failures, finished = finished, token = 0, hold = 0, data = data })
+    local name, at, part, failures, finished, data = take('<I4c0dddBI4c0')
+    putCursor(t, { name = name, at = at < 0 and t.head or at, part = part, failures = failures, finished = finished, token = 0, hold = 0, data = data })
   end
 end
