@@ -68,6 +68,9 @@ func (w *worker) tryCommit(c *checkpoint.Commit, ch *change) error {
 	w.inbox = slices.DeleteFunc(w.inbox, func(l *letter) bool { return slices.Contains(ch.letters, l) })
 	for _, l := range ch.letters {
 		c.Ack = append(c.Ack, l.number)
+		if l.Parcel != "" {
+			c.Cells = append(c.Cells, checkpoint.Cell{Name: l.Parcel})
+		}
 	}
 	c.Release = !ch.busy && len(w.inbox) == 0 && (w.current == nil || w.current.Status.State.Paused())
 	if c.Release && w.current != nil {

@@ -35,6 +35,9 @@ type letter struct {
 	Fork     *Fork         `json:"fork,omitzero"`
 	Decision *decision     `json:"decision,omitzero"`
 
+	// Parcel names the cell that holds the rest of a large letter.
+	Parcel string `json:"parcel,omitzero"`
+
 	number int64
 	at     checkpoint.Position
 }
@@ -65,7 +68,7 @@ func (l *letter) submitted(key checkpoint.Key) *task.Task {
 // nobody else does, and returns a follower of the task that the letter is for.
 // That is not t when the letter repeats an earlier one.
 func (e *Engine) post(ctx context.Context, t *task.Task, l *letter, post checkpoint.Post) (_ *follower, err error) {
-	if post.Data, err = task.Encode(l); err != nil {
+	if err := l.wrap(&post); err != nil {
 		return nil, err
 	}
 	admitted := e.admit()

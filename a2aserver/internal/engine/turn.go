@@ -187,6 +187,9 @@ func (w *worker) cancel(l *letter) error {
 	}
 	for _, queued := range w.inbox {
 		if queued.Kind == openLetter && queued.Task == l.Task {
+			if err := w.unwrap(queued); err != nil {
+				return err
+			}
 			ch.letters = append(ch.letters, queued)
 			ch.settle(queued.submitted(w.lease.Key), status)
 		}

@@ -110,11 +110,15 @@ func (w *worker) step() error {
 		return w.expire(now)
 	case len(w.inbox) == 0:
 		return w.commit(&checkpoint.Commit{}, &change{})
-	case w.inbox[0].Kind == openLetter:
-		return w.open(w.inbox[0])
-	default:
-		return w.answer(w.inbox[0])
 	}
+	l := w.inbox[0]
+	if err := w.unwrap(l); err != nil {
+		return err
+	}
+	if l.Kind == openLetter {
+		return w.open(l)
+	}
+	return w.answer(l)
 }
 
 func (w *worker) loadCurrent() error {
