@@ -53,6 +53,13 @@ func (w *worker) open(l *letter) error {
 		return w.start(t, l.Origin, o, begin(ch, t, l.Origin, pending, o.answers))
 	}
 
+	if l.number == w.inherited {
+		if tries, err := w.countOpening(t); err != nil {
+			return err
+		} else if tries >= max(2, w.e.config.MaxTries) { // the first may be a plain hand-over
+			return decline(w.giveUp(t, tries))
+		}
+	}
 	if waiting != nil && l.Message != nil {
 		if i := slices.IndexFunc(waiting.Questions, needsRole); i >= 0 {
 			return decline(say(task.Rejected,
@@ -77,6 +84,27 @@ func (w *worker) open(l *letter) error {
 		return decline(w.failure(t, err))
 	}
 	return err
+}
+
+// countOpening records one more try at starting a task. An agent's Input and
+// first router run before the first commit, and can kill a server too.
+func (w *worker) countOpening(t *task.Task) (tries int, err error) {
+	stored, err := task.Load(w.writer.Context(), w.e.store, t.ID)
+	if err != nil {
+		return 0, err
+	}
+	stored.Recovery.Tries++
+	cell, err := stored.Cell()
+	if err != nil {
+		return 0, err
+	}
+	return stored.Recovery.Tries, w.commit(&checkpoint.Commit{Cells: []checkpoint.Cell{cell}}, &change{busy: true})
+}
+
+// giveUp returns the status of a task that has used up its tries.
+func (w *worker) giveUp(t *task.Task, tries int) *task.Status {
+	w.e.config.Logger.Error("giving up on a task that keeps being cut off", "task", t.ID, "tries", tries)
+	return say(task.Failed, "The task was cut off %d times at the same step, so it was given up.", tries)
 }
 
 // answer gives a letter to the paused task that it names. One that does not
@@ -144,8 +172,7 @@ func (w *worker) resume() error {
 		}
 	}
 	if next.Tries >= w.e.config.MaxTries {
-		w.e.config.Logger.Error("giving up on a task that keeps being cut off", "task", t.ID, "tries", next.Tries)
-		return w.end(t, &change{}, say(task.Failed, "The task was cut off %d times at the same step, so it was given up.", next.Tries))
+		return w.end(t, &change{}, w.giveUp(t, next.Tries))
 	}
 	if next.Tries > 1 && !w.stagger(next.Tries) {
 		return nil

@@ -36,6 +36,8 @@ type worker struct {
 	feed     chan<- task.Batch
 	released bool
 	broken   error
+	// inherited numbers the letter that the last holder may have died on.
+	inherited int64
 }
 
 // lock is a mutex that is held across calls to the store. Unlike sync.Mutex, it
@@ -79,6 +81,9 @@ func (e *Engine) startWorker(lease *checkpoint.Lease, feed chan<- task.Batch, kn
 }
 
 func (w *worker) work() error {
+	if len(w.lease.Inbox) > len(w.inbox) {
+		w.inherited = w.lease.Inbox[0].Number
+	}
 	if err := errors.Join(w.sort(w.lease.Inbox), w.loadCurrent()); err != nil {
 		return err
 	}
