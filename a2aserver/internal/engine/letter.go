@@ -79,6 +79,10 @@ func (e *Engine) post(ctx context.Context, t *task.Task, l *letter, post checkpo
 	}
 	// The run belongs to the server, so a client that hangs up must not strand the lease.
 	posted, err := e.store.Post(context.WithoutCancel(ctx), t.Key, &post)
+	if errors.Is(err, checkpoint.ErrBusy) && e.tidying(ctx, t.Key) {
+		post.IfIdle, post.Limit = false, 1
+		posted, err = e.store.Post(context.WithoutCancel(ctx), t.Key, &post)
+	}
 	if l.Kind == openLetter {
 		t.At = posted.At
 	}
@@ -105,6 +109,13 @@ func (e *Engine) post(ctx context.Context, t *task.Task, l *letter, post checkpo
 	return f, err
 }
 
+// tidying reports whether a held thread has neither a task nor a letter, as when
+// its last task was canceled a moment ago. To clients it is no longer busy.
+func (e *Engine) tidying(ctx context.Context, key checkpoint.Key) bool {
+	view, err := e.store.Read(ctx, key.ID(), checkpoint.Read{Cells: []string{currentCell}, Inbox: true})
+	return err == nil && view.Cells[0] == nil && len(view.Inbox) == 0
+}
+
 // postOpening posts a letter that opens a new task in the thread.
 func (e *Engine) postOpening(ctx context.Context, key checkpoint.Key, l *letter, post checkpoint.Post) (*follower, error) {
 	l.Kind, l.Time = openLetter, time.Now().UnixMicro()
@@ -113,7 +124,7 @@ func (e *Engine) postOpening(ctx context.Context, key checkpoint.Key, l *letter,
 	if err != nil {
 		return nil, err
 	}
-	post.Cells, post.Once, post.Answer = []checkpoint.Cell{cell}, l.Key, string(t.ID)
+	post.Cells, post.Once, post.Answer = append(post.Cells, cell), l.Key, string(t.ID)
 	post.Limit, post.IfIdle = e.config.MaxQueue, e.agents[key.Agent].Busy == Reject
 	return e.post(ctx, t, l, post)
 }

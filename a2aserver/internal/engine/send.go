@@ -138,10 +138,13 @@ func (h *handler) bareReply(ctx context.Context, key checkpoint.Key, m *a2a.Mess
 }
 
 func (h *handler) openTask(ctx context.Context, key checkpoint.Key, mustExist bool, l *letter, config *a2a.SendMessageConfig) (*follower, error) {
+	var marks []checkpoint.Cell
 	if refusal := h.agent.checkParts(l.Message, false); refusal != nil {
-		// The message can only be an answer, so a task has to be there to ask.
-		view, err := h.e.store.Read(ctx, key.ID(), checkpoint.Read{Cells: []string{currentCell}})
-		if errors.Is(err, checkpoint.ErrNotFound) || (err == nil && view.Cells[0] == nil) {
+		// The message can only be an answer, so a task has to be there to ask,
+		// unless it is a retry. A cell marks it for that.
+		marks = []checkpoint.Cell{{Name: "a/" + l.Key, Value: []byte{1}}}
+		view, err := h.e.store.Read(ctx, key.ID(), checkpoint.Read{Cells: []string{currentCell, marks[0].Name}})
+		if errors.Is(err, checkpoint.ErrNotFound) || (err == nil && view.Cells[0] == nil && view.Cells[1] == nil) {
 			return nil, refusal
 		}
 	}
@@ -150,7 +153,7 @@ func (h *handler) openTask(ctx context.Context, key checkpoint.Key, mustExist bo
 	if err != nil {
 		return nil, err
 	}
-	f, err := h.e.postOpening(ctx, key, l, checkpoint.Post{IfExists: mustExist, Cursors: cursors})
+	f, err := h.e.postOpening(ctx, key, l, checkpoint.Post{IfExists: mustExist, Cells: marks, Cursors: cursors})
 	if mustExist && errors.Is(err, checkpoint.ErrNotFound) {
 		err = refuse(a2a.ErrInvalidParams, "no such context; a public server makes the context IDs, so leave it out to start one")
 	}
