@@ -1,6 +1,7 @@
 package a2aserver_test
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/cairn/cairn/a2aserver"
+	"github.com/cairn/cairn/graph"
 )
 
 func TestEveryBindingHoldsAConversationWithEveryAgent(t *testing.T) {
@@ -138,6 +140,18 @@ func TestFieldsMayBeInSnakeCaseWhileDataStaysAsItIs(t *testing.T) {
 		assert.Contains(t, r.do(line, body).body, `"history":[{"messageId":"m_1","contextId":"c_1","metadata":{"a_b":{"c_d":1},"e_f":2},`+
 			`"parts":[{"data":{"data":1,"g_h":[{"i_j":3}]}},{"text":"k_l","mediaType":"text/plain"}]`)
 	}
+}
+
+func TestALegacyStreamMarksAWaitForApprovalAsFinal(t *testing.T) {
+	r := newRig(t, a2aserver.Config{Access: keys}, mirror(t, "mirror", func(ctx context.Context) error {
+		_, err := graph.Ask[bool](ctx, "leave", "May I?", graph.WithRole("finance"))
+		return err
+	}))
+	stream := r.do("POST /", rpcCall("message/stream", legacyParams(`{"kind":"text","text":"x"}`)), as("app", "A2A-Version", "")...).body
+	last := stream[strings.LastIndex(stream, "\ndata: "):]
+	assert.Contains(t, last, `"state":"auth-required"`)
+	assert.Contains(t, last, `"final":true`)
+	assert.Equal(t, 1, strings.Count(stream, `"final":true`))
 }
 
 func TestDataKeepsEveryDigit(t *testing.T) {

@@ -55,14 +55,14 @@ func newReach(c Config, mode access.Mode) (*reach, error) {
 		case r.implied:
 			return nil, openByAccident(listener.Addr().String())
 		case !r.local && r.public == nil:
-			return nil, fmt.Errorf("%s is beyond loopback, so cards need the URL at which clients reach it: give the public URL", listener.Addr())
+			return nil, fmt.Errorf("%s is beyond loopback, so cards need the URL at which clients reach it: give the public URL (--public-url)", listener.Addr())
 		}
 	}
 	return r, nil
 }
 
 func openByAccident(address string) error {
-	return fmt.Errorf("%s is beyond loopback, and nothing says who may call it: give API keys or JWT settings, or name the access mode", address)
+	return fmt.Errorf("%s is beyond loopback, and nothing says who may call it: give API keys (--api-keys) or JWT settings, or name the access mode (--access)", address)
 }
 
 // parseWebURL returns the URL as a browser would write it.
@@ -105,11 +105,11 @@ func (r *reach) check(req *http.Request) error {
 	var reason string
 	switch origin := req.Header.Get("Origin"); {
 	case (r.local || r.public == nil) && !r.ours(req.Host):
-		reason = fmt.Sprintf("this server does not answer to the host %.100q: use localhost, or set its public URL", req.Host)
+		reason = fmt.Sprintf("this server does not answer to the host %.100q: use localhost, or set its public URL (--public-url)", req.Host)
 	case r.local && origin != "" && !r.allowsOrigin(origin) && !r.ourOrigin(origin):
-		reason = fmt.Sprintf("this server does not answer pages from %.100q: add that to its CORS origins", origin)
+		reason = fmt.Sprintf("this server does not answer pages from %.100q: add that to its CORS origins (--cors-origins)", origin)
 	case r.implied && (!access.IsLoopback(req.RemoteAddr) || req.Header["X-Forwarded-For"] != nil || req.Header["Forwarded"] != nil):
-		reason = "this server answers its own machine alone, and no proxy, until its access mode is named"
+		reason = "this server answers its own machine alone, and no proxy, until its access mode is named (--access)"
 	default:
 		return nil
 	}

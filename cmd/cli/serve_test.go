@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel"
@@ -227,6 +228,29 @@ func TestAProvidersKeyChoosesTheModel(t *testing.T) {
 	choice, err := chooseModel("openai:llama3:8b", nil)
 	require.NoError(t, err)
 	assert.Equal(t, "llama3:8b", choice.name)
+}
+
+func TestMCPToolsReachTheAgentsThatTakeThem(t *testing.T) {
+	isolate(t)
+	tools := mcp.NewServer(&mcp.Implementation{Name: "clock"}, nil)
+	mcp.AddTool(tools, &mcp.Tool{Name: "now", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+		func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "noon"}}}, nil, nil
+		})
+	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, nil))
+	t.Cleanup(server.Close)
+	require.NoError(t, os.WriteFile("mcp.json", []byte(`{"mcpServers": {"clock": {"url": "`+server.URL+`"}}}`), 0o600))
+
+	_, err := runCommand(t, helperProgram(), "serve", "--listen=127.0.0.1:0", "--mcp=mcp.json")
+	assert.ErrorContains(t, err, "no agent of this program takes its tools")
+
+	model := agenttest.NewModel(agenttest.Call("clock__now", "{}"), agenttest.Say("done"))
+	taker := Build(func(_ context.Context, env *Env) (agent a2aserver.Agent[react.State], err error) {
+		agent.Graph, err = react.New(react.Config{Name: "taker", Model: model, Toolsets: env.Tools()})
+		return agent, err
+	})
+	startServe(t, Program{Agents: []Agent{taker}}, "--mcp=mcp.json").say(t, credentials{}, "time?")
+	assert.Equal(t, "noon", model.Requests()[1].Last().Content)
 }
 
 func writePEM(t *testing.T, name, kind string, der []byte) {

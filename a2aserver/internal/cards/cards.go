@@ -72,8 +72,8 @@ func (s *Site) Complete(ctx context.Context, card a2a.AgentCard, at Place, exten
 		return &card, nil
 	}
 	forms := []any{card}
-	// The Python SDK drops every empty value before it verifies, and with them
-	// the requirements, which list no scopes.
+	// The Python and JavaScript SDKs drop every empty value before they verify,
+	// and with them the requirements, which list no scopes.
 	if len(card.SecurityRequirements) > 0 {
 		pruned := card
 		pruned.SecurityRequirements = nil

@@ -73,7 +73,7 @@ func (t *Transports) serveRPC(x *exchange, w http.ResponseWriter, r *http.Reques
 	}
 }
 
-// rpcWriter mends the few replies in which the SDK breaks JSON-RPC. The SDK
+// rpcWriter mends the few replies in which the SDK breaks JSON-RPC or A2A. The SDK
 // writes each reply, and each event of a stream, in one call.
 type rpcWriter struct {
 	http.ResponseWriter
@@ -83,10 +83,7 @@ type rpcWriter struct {
 func (w *rpcWriter) Flush() { _ = http.NewResponseController(w.ResponseWriter).Flush() }
 
 func (w *rpcWriter) Write(written []byte) (int, error) {
-	x, e := w.x, &w.x.body.envelope
-	roundedID := len(e.ID) > exactDigits && e.ID[0] != '"'
-	mayBeEmpty := e.Method == "DeleteTaskPushNotificationConfig" || strings.HasPrefix(e.Method, "tasks/pushNotificationConfig/")
-	if x.dispatched() && !roundedID && !mayBeEmpty && x.result == nil {
+	if !w.x.mayNeedMending(written) {
 		return w.ResponseWriter.Write(written)
 	}
 	start, end := bytes.IndexByte(written, '{'), bytes.LastIndexByte(written, '}')+1
@@ -94,11 +91,31 @@ func (w *rpcWriter) Write(written []byte) (int, error) {
 	if start < 0 || json.Unmarshal(written[start:end], &reply) != nil { // a stream's framing
 		return w.ResponseWriter.Write(written)
 	}
-	mended, err := x.mend(reply)
+	mended, err := w.x.mend(reply)
 	if err == nil {
 		_, err = w.ResponseWriter.Write(slices.Concat(written[:start], mended, written[end:]))
 	}
 	return len(written), err
+}
+
+// mayNeedMending spares nearly every reply a second decoding.
+func (x *exchange) mayNeedMending(written []byte) bool {
+	e := &x.body.envelope
+	roundedID := len(e.ID) > exactDigits && e.ID[0] != '"'
+	mayBeEmpty := e.Method == "DeleteTaskPushNotificationConfig" || strings.HasPrefix(e.Method, "tasks/pushNotificationConfig/")
+	return !x.dispatched() || roundedID || mayBeEmpty || x.result != nil || x.legacy && bytes.Contains(written, []byte(`"auth-required"`))
+}
+
+// finalIfAuthRequired marks the 0.3 event that ends a stream with a wait for
+// someone's approval, as the SDK does only for a wait for input.
+func finalIfAuthRequired(result json.RawMessage) (json.RawMessage, error) {
+	var event map[string]json.RawMessage
+	var status struct{ State string }
+	if json.Unmarshal(result, &event) != nil || event["final"] == nil || json.Unmarshal(event["status"], &status) != nil || status.State != "auth-required" {
+		return result, nil
+	}
+	event["final"] = json.RawMessage("true")
+	return json.Marshal(event)
 }
 
 func (x *exchange) mend(reply rpcReply) (_ []byte, err error) {
@@ -114,15 +131,18 @@ func (x *exchange) mend(reply rpcReply) (_ []byte, err error) {
 		reply.Error = newRPCError(err)
 	case reply.Error != nil:
 	case x.result != nil:
-		if reply.Result, err = json.Marshal(x.result); err != nil {
-			return nil, err
-		}
+		reply.Result, err = json.Marshal(x.result)
 	case reply.Result == nil && x.legacy:
 		reply.Result = json.RawMessage("null")
 	case reply.Result == nil:
 		reply.Result = json.RawMessage("{}")
 	case string(reply.Result) == "null":
 		reply.Result = json.RawMessage("[]")
+	case x.legacy:
+		reply.Result, err = finalIfAuthRequired(reply.Result)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return json.Marshal(reply)
 }

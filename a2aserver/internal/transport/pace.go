@@ -24,6 +24,7 @@ func Pace(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	if r.ContentLength != 0 {
 		paced.body = pacedBody{ReadCloser: r.Body, conn: &paced.conn}
 		paced.body.extend() // net/http reads on after a handler that does not
+		r = new(*r)         // and must still find the body that it made
 		r.Body = &paced.body
 	}
 	next.ServeHTTP(paced, r)
