@@ -133,7 +133,7 @@ func (c *serveCmd) access() (access.Config, error) {
 		}
 		for i, key := range config.Keys {
 			if key.Name == name {
-				config.Keys[i].Roles = append(key.Roles, role)
+				config.Keys[i].Roles = append(config.Keys[i].Roles, role)
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func openStore(ctx context.Context, url string, logger *slog.Logger) (checkpoint
 	case scheme == "redis" || scheme == "rediss":
 		return redisstore.Open(ctx, url)
 	default:
-		return nil, errors.New("want file:PATH, redis://HOST:PORT, rediss://HOST:PORT or memory:")
+		return nil, errors.New("want file:PATH, memory:, redis://HOST:PORT or rediss://HOST:PORT")
 	}
 }
 
