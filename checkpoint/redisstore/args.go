@@ -16,7 +16,7 @@ import (
 // which costs Redis far less than as many separate arguments.
 type args []byte
 
-func newArgs() args { return make(args, 0, 256) }
+func newArgs() args { return make(args, 0, 64) }
 
 // number packs a "d".
 func (a args) number(n int64) args {
@@ -82,7 +82,7 @@ func contents(cells []checkpoint.Cell, first ...any) []any {
 		cell := &cells[i]
 		var places args
 		if cell.Value != nil && (cell.Rank != 0 || len(cell.Indexes) > 0) {
-			places = newArgs().text(strconv.FormatInt(cell.Rank, 10)).texts(cell.Indexes)
+			places = make(args, 0, 32+64*len(cell.Indexes)).text(strconv.FormatInt(cell.Rank, 10)).texts(cell.Indexes)
 		}
 		large = append(large, []byte(places), cell.Value)
 	}

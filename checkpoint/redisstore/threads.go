@@ -3,6 +3,7 @@ package redisstore
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,7 +40,7 @@ func (s *store) Append(ctx context.Context, lease *checkpoint.Lease, after check
 	packed := newArgs().number(int64(head.Position)).number(token).number(token).number(int64(wire.Fingerprint(after, commit))).
 		number(int64(after)).number(token)
 	if head.Position == after || len(cells) > 0 || len(commit.Ack) > 0 || commit.TrimBefore > 0 || commit.Release {
-		packed = packed.flag(wire.Blank(after, commit)).flag(commit.Release).time(commit.Due).
+		packed = slices.Grow(packed, 160).flag(wire.Blank(after, commit)).flag(commit.Release).time(commit.Due).
 			number(int64(commit.TrimBefore)).count(len(cells)).count(len(commit.Ack)).cells(cells)
 		for _, number := range commit.Ack {
 			packed = packed.text(strconv.FormatInt(number, 10))
@@ -61,7 +62,7 @@ func (s *store) Post(ctx context.Context, key checkpoint.Key, post *checkpoint.P
 		return checkpoint.Posted{}, err
 	}
 	id, cells := key.ID(), latest(post.Cells)
-	packed := newArgs().duration(post.Acquire).count(post.Limit).flag(post.IfIdle).flag(post.IfExists).
+	packed := make(args, 0, 320).duration(post.Acquire).count(post.Limit).flag(post.IfIdle).flag(post.IfExists).
 		count(len(cells)).count(len(post.Cursors)).text(post.Once).text(post.Answer).key(key).cells(cells)
 	for _, cursor := range post.Cursors {
 		packed = packed.cursor(cursor, atHead)

@@ -7,6 +7,8 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"os"
+	"runtime"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -63,7 +65,19 @@ func (c *serveCmd) Run(ctx context.Context, term *terminal, p *Program) (err err
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(gcHeadroom())
 	return server.Serve(ctx)
+}
+
+// gcHeadroom returns memory that is never touched, so costs none, but that the
+// garbage collector counts as live. A busy server with a small heap then
+// collects after 64 MiB more garbage, instead of dozens of times a second.
+// Someone who tunes the collector gets just what they set.
+func gcHeadroom() []byte {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return nil
+	}
+	return make([]byte, 64<<20)
 }
 
 func listen(flag, address string) (net.Listener, error) {

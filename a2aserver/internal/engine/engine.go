@@ -11,16 +11,20 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/cairn/cairn/checkpoint"
 )
 
 const (
 	idleThreads = 16 << 10
+	maxSpares   = 32
 	// replyGrace is how long a stopping replica's clients may wait for another
 	// replica to finish the runs that were handed over.
 	replyGrace = 2 * time.Second
@@ -33,6 +37,7 @@ type Engine struct {
 	store   checkpoint.Store
 	config  Config
 	metrics *metrics
+	tracer  trace.Tracer
 	agents  map[string]*Agent
 	names   []string
 	// idle remembers where the logs of threads with no open task ended, which
@@ -46,6 +51,8 @@ type Engine struct {
 	stopped  chan struct{} // closed when requests are to give up waiting
 	shutdown sync.Once
 	loops    sync.WaitGroup
+	jobs     chan func() // for the spare goroutines
+	spares   atomic.Int32
 
 	mu       sync.Mutex
 	changed  *sync.Cond // signals falls in admitted and waiting
@@ -61,8 +68,8 @@ func New(store checkpoint.Store, config Config, agents ...*Agent) (*Engine, erro
 		return nil, err
 	}
 	e := &Engine{
-		store: store, config: config, agents: map[string]*Agent{},
-		stopped: make(chan struct{}), workers: map[checkpoint.ThreadID]*worker{},
+		store: store, config: config, tracer: otel.Tracer(tracerName), agents: map[string]*Agent{},
+		stopped: make(chan struct{}), jobs: make(chan func()), workers: map[checkpoint.ThreadID]*worker{},
 	}
 	e.changed = sync.NewCond(&e.mu)
 	for _, agent := range agents {
@@ -150,6 +157,28 @@ func (e *Engine) admit() bool {
 		e.admitted++
 	}
 	return room
+}
+
+// spawn runs job on a goroutine, and keeps a few of those for later jobs:
+// growing a new stack to the depth of a run costs as much as several steps.
+func (e *Engine) spawn(job func()) {
+	select {
+	case e.jobs <- job:
+		return
+	default:
+	}
+	go func() {
+		for job != nil {
+			job()
+			if job = nil; e.spares.Add(1) <= maxSpares {
+				select {
+				case job = <-e.jobs:
+				case <-e.serving.Done():
+				}
+			}
+			e.spares.Add(-1)
+		}
+	}()
 }
 
 // handOverAll gives up the leases of runs that did not reach a step boundary,

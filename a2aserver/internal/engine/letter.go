@@ -34,6 +34,9 @@ type letter struct {
 	Message  *task.Message `json:"message,omitzero"`
 	Fork     *Fork         `json:"fork,omitzero"`
 	Decision *decision     `json:"decision,omitzero"`
+	// Prompt says that the letter found its thread idle, so that its task was
+	// stored as working from the start.
+	Prompt bool `json:"prompt,omitzero"`
 
 	// Parcel names the cell that holds the rest of a large letter.
 	Parcel string `json:"parcel,omitzero"`
@@ -79,10 +82,6 @@ func (e *Engine) post(ctx context.Context, t *task.Task, l *letter, post checkpo
 	}
 	// The run belongs to the server, so a client that hangs up must not strand the lease.
 	posted, err := e.store.Post(context.WithoutCancel(ctx), t.Key, &post)
-	if errors.Is(err, checkpoint.ErrBusy) && e.tidying(ctx, t.Key) {
-		post.IfIdle, post.Limit = false, 1
-		posted, err = e.store.Post(context.WithoutCancel(ctx), t.Key, &post)
-	}
 	if l.Kind == openLetter {
 		t.At = posted.At
 	}
@@ -99,8 +98,6 @@ func (e *Engine) post(ctx context.Context, t *task.Task, l *letter, post checkpo
 	switch {
 	case errors.Is(err, checkpoint.ErrInboxFull):
 		return nil, e.overloaded(t, "queue", "%d messages are already waiting in this context; try again when it has caught up", post.Limit)
-	case errors.Is(err, checkpoint.ErrBusy):
-		return nil, e.overloaded(t, "busy", "this context is busy with another message, and the agent takes one at a time; try again when it is done")
 	case errors.Is(err, checkpoint.ErrUnavailable):
 		e.metrics.storeErrors.Inc()
 	case posted.Repeat:
@@ -116,17 +113,35 @@ func (e *Engine) tidying(ctx context.Context, key checkpoint.Key) bool {
 	return err == nil && view.Cells[0] == nil && len(view.Inbox) == 0
 }
 
-// postOpening posts a letter that opens a new task in the thread.
-func (e *Engine) postOpening(ctx context.Context, key checkpoint.Key, l *letter, post checkpoint.Post) (*follower, error) {
+// postOpening posts a letter that opens a new task in the thread. Most find the
+// thread idle, and it first tries on that footing: listing the task as working
+// at once spares moving it between indexes a moment later.
+func (e *Engine) postOpening(ctx context.Context, key checkpoint.Key, l *letter, post checkpoint.Post) (f *follower, err error) {
 	l.Kind, l.Time = openLetter, time.Now().UnixMicro()
 	t := l.submitted(key)
-	cell, err := t.Cell()
-	if err != nil {
-		return nil, err
+	post.Once, post.Answer, post.Limit = l.Key, string(t.ID), e.config.MaxQueue
+	try := func(state task.State) (*follower, error) {
+		listed := *t
+		listed.Status.State = state
+		cell, err := listed.Cell()
+		if err != nil {
+			return nil, err
+		}
+		post := post
+		l.Prompt, l.Parcel = state == task.Working, ""
+		post.Cells, post.IfIdle = append(post.Cells, cell), l.Prompt
+		return e.post(ctx, t, l, post)
 	}
-	post.Cells, post.Once, post.Answer = append(post.Cells, cell), l.Key, string(t.ID)
-	post.Limit, post.IfIdle = e.config.MaxQueue, e.agents[key.Agent].Busy == Reject
-	return e.post(ctx, t, l, post)
+	if f, err = try(task.Working); !errors.Is(err, checkpoint.ErrBusy) {
+		return f, err
+	}
+	if e.agents[key.Agent].Busy == Reject {
+		if !e.tidying(ctx, key) {
+			return nil, e.overloaded(t, "busy", "this context is busy with another message, and the agent takes one at a time; try again when it is done")
+		}
+		post.Limit = 1
+	}
+	return try(task.Submitted)
 }
 
 // postAnswer posts a letter for a task's questions, unless the task has already

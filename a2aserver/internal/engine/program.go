@@ -119,7 +119,7 @@ func (p *typed[S]) host(ctx context.Context, r *run) graph.Host[S] {
 		},
 	}
 	if trace.SpanFromContext(ctx).IsRecording() {
-		host.Around = traceNode
+		host.Around = r.w.e.traceNode
 	}
 	return host
 }

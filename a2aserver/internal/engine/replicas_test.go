@@ -229,12 +229,12 @@ func TestTwentyMessagesAtOnceOverTwoReplicas(t *testing.T) {
 func TestStartSubscribeAndCancelOnThreeReplicas(t *testing.T) {
 	launch, g := onRedis(t), newGate()
 	a, b, c := launch(chain(t, g.wait)), launch(chain(t, g.wait)), launch(chain(t, g.wait))
-	task := a.await(a.submit(in("c", "go")), a2a.TaskStateWorking)
+	task := a.submit(in("c", "go"))
+	require.Eventually(t, func() bool { return g.entered.Load() == 1 }, time.Minute, time.Millisecond)
 	var seen []string
 	for event, err := range b.SubscribeToTask(b.ctx(), &a2a.SubscribeToTaskRequest{ID: task.ID}) {
 		require.NoError(t, err)
 		if seen = append(seen, describe(event)); len(seen) == 1 {
-			require.Eventually(t, func() bool { return g.entered.Load() == 1 }, time.Minute, time.Millisecond)
 			assert.Equal(t, a2a.TaskStateCanceled, c.cancel(task).Status.State)
 		}
 	}

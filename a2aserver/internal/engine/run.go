@@ -69,7 +69,7 @@ func (w *worker) drive(r *run, origin *task.Origin, o order) error {
 	ctx := w.e.runContext(w.writer.Context(), r.task.Key, r.task.ID, origin)
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	defer r.cancel(nil)
-	ctx, span := startRunSpan(ctx, r.task, origin)
+	ctx, span := w.e.startRunSpan(ctx, r.task, origin)
 
 	r.dropping, r.deadline = o.abandon, time.Now().Add(w.e.config.RunTime)
 	if r.dropping {

@@ -18,11 +18,11 @@ const tracerName = "github.com/cairn/cairn/a2aserver"
 
 // startRunSpan continues the trace of the request that sent the message, on
 // whichever replica runs it.
-func startRunSpan(ctx context.Context, t *task.Task, origin *task.Origin) (context.Context, trace.Span) {
+func (e *Engine) startRunSpan(ctx context.Context, t *task.Task, origin *task.Origin) (context.Context, trace.Span) {
 	if origin.Trace != nil {
 		ctx = otel.GetTextMapPropagator().Extract(ctx, propagation.MapCarrier(origin.Trace))
 	}
-	ctx, span := otel.Tracer(tracerName).Start(ctx, "invoke_agent "+t.Key.Agent)
+	ctx, span := e.tracer.Start(ctx, "invoke_agent "+t.Key.Agent)
 	if span.IsRecording() {
 		span.SetAttributes(
 			attribute.String("gen_ai.operation.name", "invoke_agent"),
@@ -46,9 +46,9 @@ func endRunSpan(span trace.Span, t *task.Task) {
 
 // traceNode wraps one attempt at a node in a span. An error's text may hold
 // users' words, so it stays in the log.
-func traceNode(ctx context.Context, info graph.TaskInfo) (context.Context, func(error)) {
+func (e *Engine) traceNode(ctx context.Context, info graph.TaskInfo) (context.Context, func(error)) {
 	path := strings.Join(append(info.Path[:len(info.Path):len(info.Path)], info.Node), "/")
-	ctx, span := otel.Tracer(tracerName).Start(ctx, "node "+path, trace.WithAttributes(
+	ctx, span := e.tracer.Start(ctx, "node "+path, trace.WithAttributes(
 		attribute.String("cairn.node", path), attribute.Int("cairn.step", info.Step), attribute.Int("cairn.attempt", info.Attempt),
 	))
 	return ctx, func(err error) {

@@ -24,8 +24,8 @@ func superseded(by *letter, how string) *task.Status {
 }
 
 // begin returns the change that sets t working, less the questions answered.
-func begin(ch *change, t *task.Task, origin *task.Origin, pending []task.Question, answers []graph.Answer) *change {
-	ch.add(t, task.Update{Status: task.NewStatus(task.Working)})
+func begin(ch *change, t *task.Task, since time.Time, origin *task.Origin, pending []task.Question, answers []graph.Answer) *change {
+	ch.add(t, task.Update{Status: &task.Status{State: task.Working, Time: since.UnixMicro()}})
 	ch.edit(t, func() {
 		t.Origin, t.Recovery = origin, task.Recovery{}
 		t.Questions = slices.DeleteFunc(slices.Clone(pending), func(q task.Question) bool {
@@ -50,7 +50,11 @@ func (w *worker) open(l *letter) error {
 		if waiting != nil {
 			ch.settle(waiting, superseded(l, "The conversation goes on in"))
 		}
-		return w.start(t, l.Origin, o, begin(ch, t, l.Origin, pending, o.answers))
+		since := time.Now()
+		if l.Prompt {
+			since = time.UnixMicro(l.Time)
+		}
+		return w.start(t, l.Origin, o, begin(ch, t, since, l.Origin, pending, o.answers))
 	}
 
 	if l.number == w.inherited {
@@ -126,7 +130,7 @@ func (w *worker) answer(l *letter) error {
 		if l.Decision != nil { // the run is still on behalf of whoever started it
 			origin = t.Origin
 		}
-		err := w.start(t, origin, order{answers: answers}, begin(take(), t, origin, t.Questions, answers))
+		err := w.start(t, origin, order{answers: answers}, begin(take(), t, time.Now(), origin, t.Questions, answers))
 		if !errors.Is(err, errNotStarted) {
 			return err
 		}
@@ -154,7 +158,7 @@ func (w *worker) expire(now time.Time) error {
 			answers = append(answers, graph.Answer{ID: q.ID, Expired: true})
 		}
 	}
-	return w.orFail(t, w.start(t, t.Origin, order{answers: answers}, begin(&change{}, t, t.Origin, t.Questions, answers)))
+	return w.orFail(t, w.start(t, t.Origin, order{answers: answers}, begin(&change{}, t, time.Now(), t.Origin, t.Questions, answers)))
 }
 
 // resume goes on with a run that another holder left.

@@ -57,7 +57,7 @@ func (e *Engine) startWorker(lease *checkpoint.Lease, feed chan<- task.Batch, kn
 	e.mu.Lock()
 	e.workers[lease.Thread] = w
 	e.mu.Unlock()
-	go func() {
+	e.spawn(func() {
 		w.mu.Lock()
 		err := shield(w.work)
 		if err != nil && e.working.Err() == nil {
@@ -77,7 +77,7 @@ func (e *Engine) startWorker(lease *checkpoint.Lease, feed chan<- task.Batch, kn
 		}
 		e.mu.Unlock()
 		e.add(&e.admitted, -1)
-	}()
+	})
 }
 
 func (w *worker) work() error {

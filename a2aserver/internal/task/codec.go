@@ -4,6 +4,7 @@ import (
 	"bytes"
 	stdjson "encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,9 +17,8 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 
 // Encode returns v as a format byte followed by JSON.
 func Encode(v any) ([]byte, error) {
-	buf := bytes.NewBuffer(append(make([]byte, 0, 512), format))
-	err := json.MarshalWrite(buf, v, lenient)
-	return buf.Bytes(), err
+	data, err := json.Marshal(v, lenient)
+	return slices.Insert(data, 0, format), err
 }
 
 // Decode reverses Encode.

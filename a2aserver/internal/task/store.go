@@ -101,7 +101,7 @@ func Load(ctx context.Context, store checkpoint.Store, id a2a.TaskID) (*Task, er
 	if err := Decode(view.Cells[0], t); err != nil {
 		return nil, err
 	}
-	if t.Status.State != Working {
+	if t.Status.State != Working || t.Origin == nil { // it has no run yet
 		t.At = view.Head.Position
 	}
 	for more := t.At < view.Head.Position; more; {
