@@ -131,16 +131,19 @@ func (sc *scope) rebuildLocked() (err error) {
 }
 
 // reapply repeats a stored step.
-func (l *layout) reapply(base state, step applied) (state, []*view, error) {
-	views := make([]*view, len(step.Writes))
-	results, err := l.decode(step.Results)
+func (l *layout) reapply(base state, step applied) (_ state, views []*view, err error) {
+	views = make([]*view, len(step.Writes))
+	var results *view
+	if len(step.Results) > 0 {
+		results, err = l.decode(step.Results)
+	}
 	for i := 0; i < len(views) && err == nil; i++ {
 		views[i], err = l.decode(step.Writes[i])
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	next, err := l.merge(base, views, results)
+	next, err := l.merge(nil, base, views, results)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrIncompatible, err)
 	}

@@ -136,7 +136,7 @@ func (sc *scope) edit(ctx context.Context, as string, writes body) error {
 	if as == "" {
 		return sc.advance(a, nil, []*view{edited[0].view})
 	}
-	next, unfilled := sc.graph.planAfter(&before, slices.Concat(before.Tasks, edited), kept...)
+	next, unfilled := sc.planAfter(&before, slices.Concat(before.Tasks, edited), kept...)
 	next.Spent, sc.unfilled = 0, unfilled
 	return sc.advance(a, &next, []*view{edited[0].view})
 }

@@ -98,7 +98,7 @@ func (v *view) notice(kind EventKind) notice {
 func typed[S any](n notice) Event[S] {
 	e := Event[S]{Kind: n.kind, Path: n.path, Step: n.step, Stream: n.stream, Text: n.text, Value: n.value, Err: n.err, Checkpoint: n.checkpoint}
 	if v := n.view; v != nil {
-		e.Node, e.Task, e.Attempt = v.task.Node, int(v.index), int(v.attempt)
+		e.Node, e.Task, e.Attempt = v.node.name, int(v.index), int(v.attempt)
 		if n.kind == EventUpdate {
 			e.update, n.state = v, v.scope.graph.typed(v.state)
 		}
@@ -131,7 +131,7 @@ func Emit(ctx context.Context, value any) {
 // Streaming reports whether the node's tokens would reach anyone.
 func Streaming(ctx context.Context) bool {
 	v := listening(ctx)
-	return v != nil && !v.scope.silent && !v.task.node.policy.silent
+	return v != nil && !v.scope.silent && !v.node.policy.silent
 }
 
 // Tokens opens a token stream and returns the function that adds text to it.

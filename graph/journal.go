@@ -23,9 +23,10 @@ const (
 	siblingDelay = 20 * time.Millisecond
 	// maxBehind is how many steps the store may lag in the Background.
 	maxBehind = 16
-	// An image is taken when replaying the log since the last would cost this
-	// much, and twice as much as reading that image. So images add at most a
-	// constant factor to the bytes written, and to the cost of opening.
+	// An image is tried when replaying the log since the last would cost this
+	// much, and twice what that image or the last try did. It is kept if it
+	// halves the cost of opening, which for a state that only grows it does not.
+	// So images add at most a constant factor to what is written and to opening.
 	minTailCost = 64 << 10
 	recordCost  = 128 // of reading past any record, in bytes
 )
@@ -179,7 +180,8 @@ func (j *journal) take(final, last bool) (*checkpoint.Commit, CheckpointID, erro
 
 func (j *journal) addImage(c *checkpoint.Commit) {
 	p, head := j.run.progress, j.writer.Head().Position
-	if !j.restart && p.tailBytes+recordCost*int(head-p.imageAt) < max(minTailCost, 2*p.imageBytes) {
+	cost := p.tailBytes + recordCost*int(head-p.imageAt)
+	if !j.restart && cost < max(minTailCost, 2*p.imageBytes, 2*p.triedAt) {
 		return
 	}
 	ref := imageRef{After: head, Serial: p.serial}
@@ -188,11 +190,12 @@ func (j *journal) addImage(c *checkpoint.Commit) {
 		ref.Image, err = p.image(j.layout)
 	}
 	value, encodeErr := codec.Append([]byte{recordFormat}, &ref)
-	if err != nil || encodeErr != nil {
+	if err != nil || encodeErr != nil || !j.restart && 2*len(value) > p.imageBytes+cost {
+		p.triedAt = cost
 		return // the log has it all; an image only saves time
 	}
 	c.Cells = []checkpoint.Cell{{Name: imageCell, Value: value}}
-	p.imageAt, p.imageBytes, p.tailBytes = head, len(value), 0
+	p.imageAt, p.imageBytes, p.tailBytes, p.triedAt = head, len(value), 0, 0
 	if j.restart {
 		p.imageBytes = len(j.entries)
 	}

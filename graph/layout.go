@@ -20,9 +20,9 @@ type layout struct {
 	byName map[string]*fieldSpec // with former names; nil for a dropped field
 	blank  state                 // the empty state
 
-	copyState func(state) state
-	newView   func(base state) *view // one allocation for both
-	typed     func(state) any        // the *S
+	copyState func(to, from state) state // allocates if to is nil
+	newView   func(base state) *view     // one allocation for both
+	typed     func(state) any            // the *S
 }
 
 // fieldSpec is one field of a layout.
@@ -38,9 +38,15 @@ func (f *fieldSpec) explain(err error) error { return fmt.Errorf("field %s: %w",
 
 func layoutOf[S any]() (*layout, error) {
 	l := &layout{
-		byName:    map[string]*fieldSpec{},
-		copyState: func(s state) state { return state(new(*(*S)(s))) },
-		typed:     func(s state) any { return (*S)(s) },
+		byName: map[string]*fieldSpec{},
+		copyState: func(to, from state) state {
+			if to == nil {
+				to = state(new(S))
+			}
+			*(*S)(to) = *(*S)(from)
+			return to
+		},
+		typed: func(s state) any { return (*S)(s) },
 		newView: func(base state) *view {
 			both := &struct {
 				view
@@ -124,7 +130,7 @@ func (l *layout) bind(s state, v *view) state {
 }
 
 // clone returns a state that can be changed without changing s.
-func (l *layout) clone(s state) state { return l.bind(l.copyState(s), nil) }
+func (l *layout) clone(s state) state { return l.bind(l.copyState(nil, s), nil) }
 
 // open returns a fresh view of base.
 func (l *layout) open(base state) *view {

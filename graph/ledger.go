@@ -6,14 +6,14 @@ import (
 	"sync/atomic"
 )
 
-// ledger is an ordered table kept as the puts and removals that made it. It is
-// a value that never changes: with returns a longer one. As with a list's
-// prefix, the versions share their arrays, and also one index.
+// ledger is an ordered table kept as the puts and removals that made it. A copy
+// is a version of its own, though, as with a list's prefix, the versions share
+// their arrays and one index until they part ways.
 type ledger[K comparable, V any] struct {
 	lines  []line[K]
 	values []V // one for each line
 	live   int // keys that are present
-	index  *ledgerIndex[K]
+	book   *book[K]
 }
 
 type line[K comparable] struct {
@@ -22,35 +22,35 @@ type line[K comparable] struct {
 	removed bool
 }
 
-// smallLedger is the length up to which a ledger has no index: it is searched
-// from end to end, and copied when it grows.
-const smallLedger = 8
+// smallLedger is the length up to which a ledger is searched from end to end.
+const smallLedger = 16
 
-type ledgerIndex[K comparable] struct {
+// book is what the versions of a ledger share.
+type book[K comparable] struct {
 	mu     sync.RWMutex
 	lines  []line[K] // of the longest version
-	latest map[K]int
+	latest map[K]int // once that is no longer small
 	// wanted says that someone listed the table and had to tidy it first.
 	wanted atomic.Bool
 }
 
 // find returns the key's latest line, or -1.
 func (l *ledger[K, V]) find(key K) int {
-	if l.index == nil {
+	if len(l.lines) <= smallLedger {
 		i := len(l.lines) - 1
 		for i >= 0 && l.lines[i].key != key {
 			i--
 		}
 		return i
 	}
-	l.index.mu.RLock()
-	defer l.index.mu.RUnlock()
-	i, ok := l.index.latest[key]
+	l.book.mu.RLock()
+	defer l.book.mu.RUnlock()
+	i, ok := l.book.latest[key]
 	if !ok {
 		return -1
 	}
 	for i >= len(l.lines) {
-		i = l.index.lines[i].earlier
+		i = l.book.lines[i].earlier
 	}
 	return i
 }
@@ -61,19 +61,24 @@ func (l *ledger[K, V]) present(i int) bool { return i >= 0 && !l.lines[i].remove
 func (l *ledger[K, V]) tidy() bool { return l.live == len(l.lines) }
 
 func (l *ledger[K, V]) is(other *ledger[K, V]) bool {
-	return l.index != nil && l.index == other.index && len(l.lines) == len(other.lines)
+	return l.book == other.book && len(l.lines) == len(other.lines)
 }
 
-// with returns the ledger with one more line.
-func (l ledger[K, V]) with(key K, value V, removed bool) ledger[K, V] {
-	next := line[K]{key, l.find(key), removed}
+// add makes this the next version, with one more line. A small ledger that has
+// room and no book has no other versions.
+func (l *ledger[K, V]) add(key K, value V, removed bool) {
+	next, n := line[K]{key, l.find(key), removed}, len(l.lines)
 	l.live += change(l.present(next.earlier), removed)
-	if l.index != nil && l.index.claim(len(l.lines), next, &l.lines) {
-		l.values = append(l.values, value)
-		return l
+	switch {
+	case l.book == nil && n < min(cap(l.lines), smallLedger):
+		l.lines = append(l.lines, next)
+	case l.book == nil || !l.book.claim(next, &l.lines):
+		room := max(2*n, 4)
+		l.lines = append(append(make([]line[K], 0, room), l.lines...), next)
+		l.values = append(make([]V, 0, room), l.values...)
+		l.open()
 	}
-	l.lines, l.values = append(slices.Clip(l.lines), next), append(slices.Clip(l.values), value)
-	return l.indexed()
+	l.values = append(l.values, value)
 }
 
 // change is what a put or a removal does to the number of keys.
@@ -87,31 +92,40 @@ func change(wasPresent, removed bool) int {
 	return 0
 }
 
-// claim adds a line after the first n, unless another version has done so.
-func (x *ledgerIndex[K]) claim(n int, next line[K], lines *[]line[K]) bool {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if len(x.lines) != n {
+// claim adds a line to a version's, unless another version has gone further.
+func (b *book[K]) claim(next line[K], lines *[]line[K]) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.lines) != len(*lines) {
 		return false
 	}
-	x.lines, x.latest[next.key] = append(x.lines, next), n
-	*lines = x.lines
+	b.lines = append(b.lines, next)
+	b.index(len(*lines))
+	*lines = b.lines
 	return true
 }
 
-// indexed gives a ledger that shares its arrays with no other a new index.
-func (l ledger[K, V]) indexed() ledger[K, V] {
-	if l.index = nil; len(l.lines) > smallLedger {
-		l.index = &ledgerIndex[K]{lines: l.lines, latest: make(map[K]int, len(l.lines))}
-		for i, line := range l.lines {
-			l.index.latest[line.key] = i
-		}
+// index takes in the lines from the given one on.
+func (b *book[K]) index(from int) {
+	if len(b.lines) <= smallLedger {
+		return
 	}
-	return l
+	if b.latest == nil {
+		b.latest, from = make(map[K]int, len(b.lines)), 0
+	}
+	for i := from; i < len(b.lines); i++ {
+		b.latest[b.lines[i].key] = i
+	}
+}
+
+// open gives a new book to a ledger that shares its arrays with no other.
+func (l *ledger[K, V]) open() {
+	l.book = &book[K]{lines: l.lines}
+	l.book.index(0)
 }
 
 // tidied returns the table that the ledger's lines and then those of more
-// make, with no index. A key that is put again keeps its place.
+// make, with no book. A key that is put again keeps its place.
 func (l *ledger[K, V]) tidied(more *ledger[K, V]) ledger[K, V] {
 	lines, values := slices.Concat(l.lines, more.lines), slices.Concat(l.values, more.values)
 	for i, own := range more.lines {
@@ -140,11 +154,11 @@ func (l *ledger[K, V]) tidied(more *ledger[K, V]) ledger[K, V] {
 	return ledger[K, V]{lines: lines[:n], values: values[:n], live: n}
 }
 
-// compacted drops dead lines once that has been paid for, by as many writes as
+// compact drops dead lines once that has been paid for, by as many writes as
 // there are keys or by a reader who did the same work.
-func (l ledger[K, V]) compacted() ledger[K, V] {
-	if l.tidy() || l.index != nil && len(l.lines) <= 2*l.live && !l.index.wanted.Load() {
-		return l
+func (l *ledger[K, V]) compact() {
+	if !l.tidy() && (len(l.lines) > 2*l.live || l.book.wanted.Load()) {
+		*l = l.tidied(&ledger[K, V]{})
+		l.open()
 	}
-	return l.tidied(&ledger[K, V]{}).indexed()
 }

@@ -39,6 +39,11 @@ type scope struct {
 	names  []string
 	place  []byte // of the call in the run, for idempotency keys
 	silent bool
+
+	// The memory of the step before last is used again for the next.
+	spareTasks []task // zeroed
+	spareState state
+	ownsState  bool // nothing but the frame has its state
 }
 
 // loop is the scheduler: run a step's tasks, apply their writes, plan the next
@@ -50,11 +55,14 @@ func (sc *scope) loop(ctx context.Context) error {
 		if err := sc.unfinished(ctx); err != nil {
 			return err
 		}
-		next, unfilled := sc.graph.planAfter(&sc.frame.plan, sc.frame.Tasks)
-		halt := sc.admit(ctx, &next, sc.frame.Tasks)
+		finished := sc.frame.Tasks
+		next, unfilled := sc.planAfter(&sc.frame.plan, finished)
+		halt := sc.admit(ctx, &next, finished)
 		if err := sc.finishStep(&next, unfilled); err != nil {
 			return err
 		}
+		clear(finished)
+		sc.spareTasks = finished
 		if halt != nil || len(next.Tasks) == 0 {
 			return halt
 		}
@@ -71,15 +79,12 @@ func (sc *scope) resume(ctx context.Context) error {
 		return errStopped
 	}
 	sc.mu.Lock()
-	started := sc.frame.start()
-	if started {
+	if sc.frame.start() {
 		sc.log(entry{Start: true})
 	}
 	sc.mu.Unlock()
-	if started {
-		if err := sc.journal.step(); err != nil {
-			return err
-		}
+	if err := sc.journal.step(); err != nil {
+		return err
 	}
 	return sc.loop(ctx)
 }
@@ -240,7 +245,7 @@ func (f *frame) views(views []*view) []*view {
 // advance merges the views into the state, moves the frame on to the next plan,
 // if there is one, and logs that.
 func (sc *scope) advance(a advance, next *plan, views []*view) error {
-	merged, err := sc.graph.merge(sc.frame.state, views, nil)
+	merged, err := sc.graph.merge(sc.spareState, sc.frame.state, views, nil)
 	if err == nil && sc.journal != nil {
 		a.Results, err = sc.graph.results(merged, views)
 	}
@@ -255,7 +260,10 @@ func (sc *scope) advance(a advance, next *plan, views []*view) error {
 		sc.caller.notes().Calls[sc.slot()] = sc.frame
 		sc.frame.Steps = append(sc.frame.Steps, applied{sc.frame.writes(&a), a.Results, slices.Clone(views)})
 	}
-	sc.frame.state = merged
+	if sc.ownsState {
+		sc.spareState = sc.frame.state
+	}
+	sc.frame.state, sc.ownsState = merged, true
 	if next != nil {
 		sc.frame.plan = *next
 	}
@@ -314,7 +322,7 @@ func (sc *scope) begin(ctx context.Context, input body) (halt, err error) {
 	if err != nil {
 		return nil, err
 	}
-	next, unfilled := sc.graph.planAfter(&plan{Spent: -1}, start)
+	next, unfilled := sc.planAfter(&plan{Spent: -1}, start)
 	halt = sc.admit(ctx, &next, nil)
 	a := advance{Mark: mark{Cause: CauseInput}, Writes: start[0].Writes}
 	if sc.outer != nil {

@@ -52,10 +52,11 @@ func (l *layout) conflict(views []*view, tasks []task) error {
 	return nil
 }
 
-// merge returns base with the views' writes applied in order. Given the results
-// that reducers had in an earlier merge, it takes those and runs no user code.
-func (l *layout) merge(base state, views []*view, results *view) (state, error) {
-	next := base
+// merge returns base with the views' writes applied in order, in the memory of
+// spare unless that is nil. Given the results that reducers had in an earlier
+// merge, it takes those and runs no user code.
+func (l *layout) merge(spare, base state, views []*view, results *view) (state, error) {
+	next := l.copyState(spare, base)
 	for _, f := range l.fields {
 		counted, _ := f.counted(views)
 		if results != nil && f.verb == verbUpdate {
@@ -64,9 +65,6 @@ func (l *layout) merge(base state, views []*view, results *view) (state, error) 
 		for _, v := range counted {
 			if !f.header(v.state).wrote {
 				continue
-			}
-			if next == base {
-				next = l.copyState(base)
 			}
 			if err := f.in(next).merge(f.in(v.state)); err != nil {
 				return nil, &mergeError{f.explain(err), f.blame(views, false)}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // Pause is a question that a run waits on.
@@ -64,14 +65,24 @@ func (p Pause) Check(answer json.RawMessage) error {
 	return nil
 }
 
+// resolved spares parsing a schema for each answer. New fails only for a size below 1.
+var resolved, _ = lru.New[string, *jsonschema.Resolved](256)
+
 func resolveSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
+	if known, ok := resolved.Get(string(raw)); ok {
+		return known, nil
+	}
 	var schema jsonschema.Schema
 	if len(raw) > 0 {
 		if err := json.Unmarshal(raw, &schema); err != nil {
 			return nil, fmt.Errorf("the answer's schema: %w", err)
 		}
 	}
-	return schema.Resolve(nil)
+	ready, err := schema.Resolve(nil)
+	if err == nil {
+		resolved.Add(string(raw), ready)
+	}
+	return ready, err
 }
 
 // AskOption adds to a question.

@@ -11,8 +11,11 @@ import (
 // edges lead to, once each and by name, and then the workers as they were sent.
 // It also describes the joins that the end of the run leaves half filled.
 // The kept nodes were awaited before, and run in any case.
-func (p *program) planAfter(now *plan, tasks []task, kept ...*node) (next plan, unfilled []string) {
+func (sc *scope) planAfter(now *plan, tasks []task, kept ...*node) (next plan, unfilled []string) {
 	next = plan{Step: now.Step + 1, Spent: now.Spent + 1, Waits: slices.Clone(now.Waits)}
+	for i, w := range next.Waits {
+		next.Waits[i].Seen = slices.Clone(w.Seen)
+	}
 	due := make([]*node, 0, 8)
 	awaited := slices.Clip(kept)
 	var fired *node
@@ -47,7 +50,7 @@ func (p *program) planAfter(now *plan, tasks []task, kept ...*node) (next plan, 
 		next.Waits = nil
 		return next, nil
 	}
-	due = next.release(p, due, sent)
+	due = next.release(sc.graph, due, sent)
 	for _, n := range kept {
 		if !slices.ContainsFunc(next.Waits, func(w wait) bool { return w.Join == 0 && w.Node == n.name }) {
 			due = append(due, n)
@@ -56,9 +59,10 @@ func (p *program) planAfter(now *plan, tasks []task, kept ...*node) (next plan, 
 	slices.SortFunc(due, func(a, b *node) int { return cmp.Compare(a.rank, b.rank) })
 	due = slices.Compact(due)
 	if len(due)+sent == 0 {
-		unfilled, next.Waits = p.describe(next.Waits), nil
+		unfilled, next.Waits = sc.graph.describe(next.Waits), nil
 		return next, unfilled
 	}
+	next.Tasks, sc.spareTasks = slices.Grow(sc.spareTasks[:0], len(due)+sent), nil
 	next.schedule(due, awaited, tasks, sent)
 	return next, nil
 }
@@ -69,7 +73,7 @@ func (p *plan) arrive(j *join, source string) bool {
 	i := p.wait(j.to.name, j.number)
 	w := &p.Waits[i]
 	if at, seen := slices.BinarySearch(w.Seen, source); !seen {
-		w.Seen = slices.Insert(slices.Clip(w.Seen), at, source)
+		w.Seen = slices.Insert(w.Seen, at, source)
 	}
 	return len(w.Seen) == len(j.sources)
 }
@@ -107,7 +111,7 @@ func (p *plan) release(g *program, due []*node, sent int) []*node {
 }
 
 func (p *plan) schedule(due, awaited []*node, senders []task, sent int) {
-	p.Tasks = make([]task, len(due), len(due)+sent)
+	p.Tasks = p.Tasks[:len(due)]
 	for i, n := range due {
 		p.Tasks[i].Node, p.Tasks[i].node = n.name, n
 		p.Tasks[i].Awaited = n.policy.deferred || slices.Contains(awaited, n)

@@ -22,6 +22,7 @@ type progress struct {
 	imageAt    checkpoint.Position // about where the latest image was taken
 	imageBytes int
 	tailBytes  int // logged since
+	triedAt    int // the cost of that tail when an image was last found not to pay
 }
 
 type runID [2]uint64
@@ -74,8 +75,8 @@ type wait struct {
 // send is a node to run, with the input if it is a worker.
 type send struct {
 	Node  string `json:"n"`
-	Up    int    `json:"u"` // how many graphs further out it is
 	Input []byte `json:"i"`
+	Up    int32  `json:"u"` // how many graphs further out it is
 	// Awaited says that the task was let go by a join, or is of a deferred node.
 	Awaited bool `json:"w"`
 

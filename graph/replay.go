@@ -163,7 +163,7 @@ func (r *replay) restore(img *image) error {
 	if err != nil {
 		return err
 	}
-	s, err := r.merge(r.blank, []*view{whole}, nil)
+	s, err := r.merge(nil, r.blank, []*view{whole}, nil)
 	r.progress.root = *(&frame{plan: img.Plan, state: s}).clone()
 	r.progress.reach(img.Mark)
 	return err

@@ -10,11 +10,20 @@ import (
 
 // table is the field behind Map and Keyed.
 type table[K comparable, V any] struct {
-	h         header
-	base, own ledger[K, V]
-	grown     int // what own does to the number of keys
-	// shortcut is base, and base with own, when a subgraph has that at hand.
+	h    header
+	base ledger[K, V]
+	own  *draft[K, V] // nil until the task writes
+}
+
+// draft is a task's own writes to a table.
+type draft[K comparable, V any] struct {
+	ledger[K, V]
+	grown int // what they do to the number of keys
+	// shortcut is base, and base with the draft, when a subgraph has that at hand.
 	shortcut *[2]ledger[K, V]
+	// Most tasks write one line, which then takes no allocation of its own.
+	firstLine  [1]line[K]
+	firstValue [1]V
 }
 
 type tableWrite[K comparable, V any] struct {
@@ -24,7 +33,20 @@ type tableWrite[K comparable, V any] struct {
 }
 
 // Len returns the number of keys.
-func (f *table[K, V]) Len() int { return f.base.live + f.grown }
+func (f *table[K, V]) Len() int {
+	if f.own == nil {
+		return f.base.live
+	}
+	return f.base.live + f.own.grown
+}
+
+// written returns the task's own lines.
+func (f *table[K, V]) written() ledger[K, V] {
+	if f.own == nil {
+		return ledger[K, V]{}
+	}
+	return f.own.ledger
+}
 
 // Has reports whether the key is present.
 func (f *table[K, V]) Has(key K) bool { return f.lookUp(key) != nil }
@@ -51,7 +73,10 @@ func (f *table[K, V]) All() iter.Seq2[K, V] {
 }
 
 func (f *table[K, V]) lookUp(key K) *V {
-	l, i := &f.own, f.own.find(key)
+	l, i := &f.base, -1
+	if f.own != nil {
+		l, i = &f.own.ledger, f.own.find(key)
+	}
 	if i < 0 {
 		l, i = &f.base, f.base.find(key)
 	}
@@ -64,13 +89,13 @@ func (f *table[K, V]) lookUp(key K) *V {
 // parts returns the table in order, in two parts. That is free as long as
 // keys have only been added.
 func (f *table[K, V]) parts() [2]ledger[K, V] {
-	if f.base.tidy() && f.grown == len(f.own.lines) {
-		return [2]ledger[K, V]{f.base, f.own}
+	own := f.written()
+	if !f.base.tidy() {
+		f.base.book.wanted.Store(true)
+	} else if f.Len() == f.base.live+len(own.lines) {
+		return [2]ledger[K, V]{f.base, own}
 	}
-	if !f.base.tidy() && f.base.index != nil {
-		f.base.index.wanted.Store(true)
-	}
-	return [2]ledger[K, V]{f.base.tidied(&f.own)}
+	return [2]ledger[K, V]{f.base.tidied(&own)}
 }
 
 func (f *table[K, V]) put(key K, value V) {
@@ -87,8 +112,13 @@ func (f *table[K, V]) remove(key K) {
 }
 
 func (f *table[K, V]) record(key K, value V, removed bool) {
-	f.grown += change(f.Has(key), removed)
-	f.own, f.shortcut = f.own.with(key, value, removed), nil
+	if f.own == nil {
+		f.own = new(draft[K, V])
+		f.own.lines, f.own.values = f.own.firstLine[:0], f.own.firstValue[:0]
+	}
+	f.own.grown += change(f.Has(key), removed)
+	f.own.add(key, value, removed)
+	f.own.shortcut = nil
 }
 
 // Clear removes every key. As an overwrite, it and what the task puts after it
@@ -105,20 +135,16 @@ func (*table[K, V]) describe() (description, error) {
 	return d, cmp.Or(err, codec.CheckKey(reflect.TypeFor[K]()), keyErr)
 }
 
-func (l *ledger[K, V]) asWrites() []tableWrite[K, V] {
+func asWrites[K comparable, V any](l ledger[K, V]) *[]tableWrite[K, V] {
 	writes := make([]tableWrite[K, V], len(l.lines))
 	for i, line := range l.lines {
 		writes[i] = tableWrite[K, V]{line.key, l.values[i], line.removed}
 	}
-	return writes
+	return &writes
 }
 
-func (f *table[K, V]) writes() any { return new(f.own.asWrites()) }
-
-func (f *table[K, V]) whole() any {
-	tidy := f.base.tidied(&f.own)
-	return new(tidy.asWrites())
-}
+func (f *table[K, V]) writes() any { return asWrites(f.written()) }
+func (f *table[K, V]) whole() any  { return asWrites(f.base.tidied(&ledger[K, V]{})) }
 
 func (f *table[K, V]) restore(writes any) {
 	for _, w := range *writes.(*[]tableWrite[K, V]) {
@@ -131,14 +157,17 @@ func (f *table[K, V]) merge(from field) error {
 	if w.h.over {
 		f.base = ledger[K, V]{}
 	}
-	if w.shortcut != nil && w.shortcut[0].is(&f.base) {
-		f.base = w.shortcut[1]
+	if w.own == nil {
+		return nil
+	}
+	if short := w.own.shortcut; short != nil && short[0].is(&f.base) {
+		f.base = short[1]
 		return nil
 	}
 	for i, line := range w.own.lines {
-		f.base = f.base.with(line.key, w.own.values[i], line.removed)
+		f.base.add(line.key, w.own.values[i], line.removed)
 	}
-	f.base = f.base.compacted()
+	f.base.compact()
 	return nil
 }
 
@@ -147,12 +176,15 @@ func (f *table[K, V]) absorb(from field) error {
 	if w.h.over {
 		*f = table[K, V]{h: f.h}
 	}
-	for i, line := range w.own.lines {
-		f.record(line.key, w.own.values[i], line.removed)
+	own := w.written()
+	for i, line := range own.lines {
+		f.record(line.key, own.values[i], line.removed)
 	}
 	return nil
 }
 
 func (f *table[K, V]) adopt(result field) {
-	f.shortcut = &[2]ledger[K, V]{f.base, result.(*table[K, V]).base}
+	if f.own != nil {
+		f.own.shortcut = &[2]ledger[K, V]{f.base, result.(*table[K, V]).base}
+	}
 }

@@ -124,7 +124,7 @@ func timed(fn body, limit time.Duration) body {
 // recover deals with a failed attempt by the node's policies: it retries, and
 // then lets the error handler stand in.
 func (sc *scope) recover(ctx context.Context, v *view, err error) (_ *view, handled bool, _ error) {
-	n, i := v.task.node, int(v.index)
+	n, i := v.node, int(v.index)
 	isFailure := func() bool { return err != nil && !IsPause(err) && ctx.Err() == nil && sc.journal.err() == nil }
 	if retry := n.policy.retry; retry != nil {
 		waits := retry.waits()
@@ -199,7 +199,7 @@ func CutOff(ctx context.Context) bool {
 
 func (v *view) info() TaskInfo {
 	sc := v.scope
-	info := TaskInfo{Node: v.task.Node, Path: sc.names, Step: int(v.step), Attempt: int(v.attempt), Key: v.key(""), CutOff: v.cutOff}
+	info := TaskInfo{Node: v.node.name, Path: sc.names, Step: int(v.step), Attempt: int(v.attempt), Key: v.key(""), CutOff: v.cutOff}
 	if sc.journal != nil {
 		info.Thread = sc.journal.writer.Lease().Key
 	}

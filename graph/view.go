@@ -22,7 +22,8 @@ type view struct {
 	context.Context
 	state   state
 	scope   *scope
-	task    *task
+	node    *node
+	task    *task // not to be used once the step has ended
 	index   int32 // of the task in its step
 	step    int32
 	attempt int32
@@ -61,7 +62,7 @@ func viewOf(ctx context.Context) *view {
 func (sc *scope) open(ctx context.Context, t *task, index int) *view {
 	v := sc.graph.open(sc.frame.state)
 	v.Context, v.scope, v.task, v.index, v.attempt = ctx, sc, t, int32(index), 1
-	v.step, v.cutOff = int32(sc.frame.Step), t.CutOff
+	v.node, v.step, v.cutOff = t.node, int32(sc.frame.Step), t.CutOff
 	return v
 }
 
@@ -82,7 +83,7 @@ func (v *view) perform(fn body, route bool) (err error) {
 	if IsPause(err) {
 		return fmt.Errorf("it handed on a pause that is not its own: run a graph inside a node with graph.Call (%s)", err.Error())
 	}
-	if err == nil && route && len(v.task.node.routers) > 0 {
+	if err == nil && route && len(v.node.routers) > 0 {
 		err = v.route()
 	}
 	if err != nil {
@@ -106,9 +107,9 @@ func (v *view) intact() error {
 
 // route adds the choices of the node's routers to its jumps.
 func (v *view) route() error {
-	for i := range v.task.node.routers {
+	for i := range v.node.routers {
 		var err error
-		switch r := &v.task.node.routers[i]; {
+		switch r := &v.node.routers[i]; {
 		case r.pick != nil:
 			err = v.choose(r.pick(v.state), nil, r.targets)
 		case r.pickAll != nil:
@@ -142,7 +143,7 @@ func (v *view) choose(h Node, input any, declared []*node) error {
 }
 
 // chooseIn sends to a node of a graph that is up levels further out.
-func (v *view) chooseIn(sc *scope, up int, h Node, input any, declared []*node) error {
+func (v *view) chooseIn(sc *scope, up int32, h Node, input any, declared []*node) error {
 	if h == End {
 		return nil
 	}
@@ -197,7 +198,7 @@ func Goto(ctx context.Context, targets ...Target) error {
 	defer v.scope.mu.Unlock()
 	for _, target := range targets {
 		h, input := unpack(target)
-		sc, from, up := v.scope, v.task, 0
+		sc, from, up := v.scope, v.task, int32(0)
 		for h.owner != nil && sc.graph.source != h.owner && sc.outer != nil {
 			sc, from, up = sc.outer, sc.caller, up+1
 		}
