@@ -50,11 +50,8 @@ func faultsOn(redis *redistest.Server) []fault {
 func TestChaos(t *testing.T) {
 	seed, count := need.Sample(t, 80)
 	redis := redistest.Start(t, "appendonly yes", "appendfsync always")
-	w := &witness{started: map[string][]string{}, pushed: map[string][]view{}, bodies: map[string]bool{}}
-	listener := httptest.NewServer(w)
-	t.Cleanup(listener.Close)
-	w.url = listener.URL
-	servers, replicas := startReplicas(t, redis.URL, w.url)
+	w := startWitness(t)
+	servers, replicas := startReplicas(t, redis.URL, w.url, "--lease", lease.String(), "--max-tries", "100", "--log-level", "error")
 
 	random, faults, injected := rand.New(rand.NewPCG(seed, 0)), faultsOn(redis), map[string]int{}
 	var clients []*client
@@ -90,12 +87,20 @@ func TestChaos(t *testing.T) {
 	assert.Empty(t, found[:min(len(found), 20)], "%d violations", len(found))
 }
 
-func startReplicas(t *testing.T, store, witness string) (servers []*e2e.Server, clients []*a2aclient.Client) {
+func startWitness(t *testing.T) *witness {
+	t.Helper()
+	w := &witness{started: map[string][]string{}, pushed: map[string][]view{}, bodies: map[string]bool{}}
+	listener := httptest.NewServer(w)
+	t.Cleanup(listener.Close)
+	w.url = listener.URL
+	return w
+}
+
+func startReplicas(t *testing.T, store, witness string, flags ...string) (servers []*e2e.Server, clients []*a2aclient.Client) {
 	t.Helper()
 	program := e2e.Build(t, "internal/chaos/agent")
 	for range 3 {
-		server := e2e.NewServer(t, program, "serve", "--store", store, "--lease", lease.String(),
-			"--max-tries", "100", "--webhook-allow", "127.0.0.1/32", "--log-level", "error")
+		server := e2e.NewServer(t, program, append([]string{"serve", "--store", store, "--webhook-allow", "127.0.0.1/32"}, flags...)...)
 		server.Env = append(server.Env, "WITNESS="+witness)
 		server.Start()
 		client, err := a2aclient.NewFromEndpoints(t.Context(), []*a2a.AgentInterface{a2a.NewAgentInterface(server.URL, a2a.TransportProtocolJSONRPC)})
