@@ -67,7 +67,25 @@ func (p *program) shape() *Shape {
 		}
 	}
 	s.Nodes = append(s.Nodes, ShapeNode{Name: EndName})
+	s.showImpliedEnds()
 	return s
+}
+
+// showImpliedEnds keeps the end from floating free in a graph that ends only
+// when a node fans out to nothing, or makes no jump.
+func (s *Shape) showImpliedEnds() {
+	if slices.ContainsFunc(s.Edges, func(e ShapeEdge) bool { return e.To == EndName }) {
+		return
+	}
+	goesOn := map[string]bool{}
+	for _, e := range s.Edges {
+		goesOn[e.From] = goesOn[e.From] || e.Kind != EdgeFan && e.Kind != EdgeJump
+	}
+	for _, n := range s.Nodes {
+		if sure, leads := goesOn[n.Name]; leads && !sure {
+			s.Edges = append(s.Edges, ShapeEdge{n.Name, EndName, EdgeRoute})
+		}
+	}
 }
 
 // notation is how a drawing language writes each part, as format strings.

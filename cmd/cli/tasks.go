@@ -56,7 +56,7 @@ type tasksShowCmd struct {
 // shownTask leaves data parts as they were sent; the SDK would round their numbers.
 type shownTask struct {
 	adminapi.Task
-	Detail taskContent
+	Detail taskContent `json:"detail"`
 }
 
 type taskContent struct {

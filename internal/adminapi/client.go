@@ -82,7 +82,9 @@ func (c Client) Watch(ctx context.Context, path string, each func(json.RawMessag
 }
 
 // TaskPath returns the path of a task, or of something below it.
-func TaskPath(id a2a.TaskID, below string) string { return "tasks/" + url.PathEscape(string(id)) + below }
+func TaskPath(id a2a.TaskID, below string) string {
+	return "tasks/" + url.PathEscape(string(id)) + below
+}
 
 // ThreadPath returns the path of a thread, or of something below it.
 func ThreadPath(id, below string) string { return "threads/" + url.PathEscape(id) + below }

@@ -146,7 +146,8 @@ type Task struct {
 	Thread   Thread              `json:"thread"`
 	State    string              `json:"state"`
 	Updated  time.Time           `json:"updated"`
-	Request  string              `json:"request"` // how its first message begins
+	Request  string              `json:"request"`          // how its first message begins
+	Forked   bool                `json:"forked,omitempty"` // a fork opened it, and no message
 	Usage    nodes.Usage         `json:"usage,omitzero"`
 	Position checkpoint.Position `json:"position"` // in lists, where in the log it got its state
 	Detail   *a2a.Task           `json:"detail,omitempty"`

@@ -21,7 +21,7 @@ func describe(t *task.Task, detail bool) adminapi.Task {
 		ID: t.ID, Thread: adminapi.ThreadOf(t.Key), State: string(t.Status.State),
 		Updated: time.UnixMicro(t.Status.Time).UTC(), Usage: t.Usage, Position: t.At,
 	}
-	if len(t.History) > 0 && !t.History[0].FromAgent {
+	if entry.Forked = len(t.History) == 0 || t.History[0].FromAgent; !entry.Forked {
 		parts := t.History[0].Parts
 		if i := slices.IndexFunc(parts, func(p task.Part) bool { return p.Text != "" }); i >= 0 {
 			entry.Request = fmt.Sprintf("%.*s", requestLength, parts[i].Text)

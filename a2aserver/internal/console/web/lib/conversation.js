@@ -44,14 +44,16 @@ export function useConversation(me, agent, thread, onThread) {
     const task = await sent.send(parts, { contextId, taskId: current?.id });
     if (task && !thread) onThread(threadOf(task));
   }
-  /** A role's decision does not come from the thread's owner. @param {Question} question @param {unknown} value */
+  const owner = entries[0]?.thread.owner ?? me.owner;
+  /** Only the thread's owner answers over A2A, and not for a role. @param {Question} question @param {unknown} value */
   const answer = (question, value) =>
-    question.role ? post("approvals", { task: current?.id, question: question.id, answer: value }) : say([{ data: { answers: { [question.id]: value } } }]);
+    question.role || owner !== me.owner
+      ? post("approvals", { task: current?.id, question: question.id, answer: value })
+      : say([{ data: { answers: { [question.id]: value } } }]);
 
   return {
-    turns, current, activity, say, answer,
+    turns, current, activity, owner, say, answer,
     replies: sent.replies,
-    owner: entries[0]?.thread.owner,
     loading: Boolean(thread) && !stored.items && turns.length === 0,
     error: error ?? stored.error ?? steps.error,
     earlier: stored.hasMore ? stored.more : undefined,

@@ -24,12 +24,14 @@ const choicesOf = (schema) => schema.enum ?? [true, false];
 /** @param {unknown} choice */
 const choiceLabel = (choice) => (typeof choice === "boolean" ? (choice ? "Yes" : "No") : typeof choice === "string" ? choice : pretty(choice));
 
-/** @param {Field} group @returns {[string, Field][]} */
-const membersOf = ({ schema, name, required }) =>
-  Object.entries(schema.properties ?? {}).map(([key, member], i) => [
+/** The required members come first, in the order that the schema lists them. @param {Field} group @returns {[string, Field][]} */
+function membersOf({ schema: { properties = {}, required: needed = [] }, name, required }) {
+  const keys = new Set([...needed.filter((key) => Object.hasOwn(properties, key)), ...Object.keys(properties)]);
+  return [...keys].map((key, i) => [
     key,
-    { schema: member, name: `${name}.${i}`, label: member.title ?? key, required: required && Boolean(schema.required?.includes(key)) },
+    { schema: properties[key], name: `${name}.${i}`, label: properties[key].title ?? key, required: required && needed.includes(key) },
   ]);
+}
 
 /** @param {{ field: Field, root?: boolean }} props @returns {import("../lib/preact.js").View} */
 export function Fields({ field, root }) {

@@ -14,14 +14,16 @@ import { Value } from "./value.js";
 /** @param {Question} question */
 export const isApproval = (question) => question.kind === "approval";
 
-/** @param {Me} me @param {Question} question */
-export const mayDecide = (me, { role }) => !role || me.local || me.roles.includes(role);
+/** Reports whether an operator may answer through the admin API. @param {Me} me @param {Question} question */
+export const mayDecide = (me, question) => (question.role ? me.local || me.roles.includes(question.role) : isApproval(question));
 
 /** @param {Props & { allowed: boolean, children?: import("../lib/preact.js").View }} props */
 export function QuestionCard({ question, allowed, onAnswer, children }) {
   const approval = isApproval(question);
   const { role, deadline, data } = question;
   const call = approval && data?.tool ? data : undefined;
+  // The default question only spells out the call, which shows below it.
+  const worded = !(call && question.question.startsWith(`Approve ${call.tool} with {`) && question.question.endsWith("}?"));
   const detail = call ? call.arguments : data;
   return html`<section class="card question" data-kind=${approval ? "approval" : "question"}>
     <header>
@@ -32,7 +34,7 @@ export function QuestionCard({ question, allowed, onAnswer, children }) {
     </header>
     <div class="card-body">
       ${children}
-      ${approval ? html`<p class="plain">${question.question}</p>` : html`<${Markdown} text=${question.question} />`}
+      ${approval ? worded && html`<p class="plain">${question.question}</p>` : html`<${Markdown} text=${question.question} />`}
       ${detail !== undefined && html`<div class="well"><${Value} value=${detail} levels=${3} /></div>`}
       ${allowed
         ? html`<${approval ? Decision : Answer} question=${question} onAnswer=${onAnswer} />`

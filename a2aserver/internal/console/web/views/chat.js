@@ -1,5 +1,5 @@
 // Chat with an agent, beside its graph and the thread's state.
-import { isActive, stateOf } from "../lib/a2a.js";
+import { isActive, questionsOf, stateOf } from "../lib/a2a.js";
 import { get } from "../lib/api.js";
 import { useConversation } from "../lib/conversation.js";
 import { useAction, useLoad } from "../lib/load.js";
@@ -7,14 +7,14 @@ import { html, useLayoutEffect, useRef } from "../lib/preact.js";
 import { go, link } from "../lib/route.js";
 import { GraphView } from "../ui/graph.js";
 import { Icon } from "../ui/icon.js";
-import { mayDecide } from "../ui/question.js";
+import { isApproval, mayDecide } from "../ui/question.js";
 import { Empty, Failure, Loaded, Loading } from "../ui/states.js";
 import { Value } from "../ui/value.js";
 import { AgentPicker, chosenAgent, NoSuchAgent } from "./agents.js";
 import { Composer } from "./composer.js";
 import { Said, Turn } from "./turn.js";
 
-/** @import { Activity, Agent, Checkpoint, PageProps, Session } from "../lib/types.js" */
+/** @import { Activity, Agent, Checkpoint, PageProps, Question, Session } from "../lib/types.js" */
 
 /** @param {PageProps} props */
 export function ChatPage({ session, route }) {
@@ -34,9 +34,9 @@ function Chat({ session, agent, thread, onThread }) {
   const { me } = session;
   const chat = useConversation(me, agent.name, thread, onThread);
   const { turns, replies, current, activity } = chat;
-  const own = !chat.owner || chat.owner === me.owner;
+  const own = chat.owner === me.owner;
   /** @type {import("./turn.js").Answering} */
-  const answering = { may: (question) => (question.role ? mayDecide(me, question) : own), give: chat.answer };
+  const answering = { may: (question) => mayDecide(me, question) || (own && !question.role), give: chat.answer };
   const running = Boolean(current && isActive(stateOf(current)));
 
   return html`
@@ -62,7 +62,7 @@ function Chat({ session, agent, thread, onThread }) {
         <//>
         ${!own && html`<p class="composer faint">This thread belongs to ${chat.owner}, so only they can write in it.</p>`}
         ${own && (!thread || turns.length > 0) &&
-        html`<${Composer} placeholder=${current && !running ? "Answer in your own words" : `Message ${agent.title}`}
+        html`<${Composer} placeholder=${prompt(agent, current ? questionsOf(current) : [])}
           running=${running} onSend=${chat.say} onStop=${chat.cancel} />`}
       </section>
       <aside class="side">
@@ -71,6 +71,13 @@ function Chat({ session, agent, thread, onThread }) {
       </aside>
     </div>
   `;
+}
+
+/** Says what typed text would do. @param {Agent} agent @param {Question[]} pending */
+function prompt(agent, pending) {
+  if (pending.length === 0) return `Message ${agent.title}`;
+  if (pending.some((question) => !isApproval(question) && !question.role)) return "Answer in your own words";
+  return pending.some((question) => question.role) ? "Say no to withdraw the request" : "Say yes or no";
 }
 
 /** Stays at its end as it grows, unless the reader has scrolled up. @param {{ children?: import("../lib/preact.js").View }} props */

@@ -21,6 +21,7 @@ export function SignIn({ onDone }) {
       <img src="icon.svg" alt="" />
       <h1>Sign in to Cairn</h1>
       <${Form} onSubmit=${submit} buttons=${html`<button class="primary">Sign in</button>`}>
+        <input hidden name="username" value="cairn" autocomplete="username" />
         <label class="field">
           <span class="caption">API key or token</span>
           <input ref=${focus} name="key" type="password" required pattern="\\s*[!-~]+\\s*" autocomplete="current-password" />

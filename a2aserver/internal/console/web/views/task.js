@@ -6,7 +6,7 @@ import { useAction, useLoad } from "../lib/load.js";
 import { html } from "../lib/preact.js";
 import { link } from "../lib/route.js";
 import { Icon } from "../ui/icon.js";
-import { isApproval, mayDecide } from "../ui/question.js";
+import { mayDecide } from "../ui/question.js";
 import { Badge, Facts, Failure, Loaded } from "../ui/states.js";
 import { Fold, Value } from "../ui/value.js";
 import { Turn } from "./turn.js";
@@ -22,7 +22,7 @@ export function TaskPage({ id, me }) {
   const cancel = useAction();
   /** @type {import("./turn.js").Answering} */
   const answering = {
-    may: (question) => (isApproval(question) || Boolean(question.role)) && mayDecide(me, question),
+    may: (question) => mayDecide(me, question),
     give: (question, answer) => post("approvals", { task: id, question: question.id, answer }),
   };
   const successor = task?.metadata?.successor;

@@ -11,7 +11,7 @@ const states = ["submitted", "working", "input-required", "auth-required", "comp
 
 /** @type {Record<string, (task: import("../lib/types.js").TaskEntry) => import("../lib/preact.js").View>} */
 const columns = {
-  Request: ({ id, request }) => html`<a href=${link(["tasks", id])}>${request || html`<span class="faint">(no text)</span>`}</a>`,
+  Request: ({ id, request, forked }) => html`<a href=${link(["tasks", id])}>${request || html`<span class="faint">${forked ? "Fork" : "No text"}</span>`}</a>`,
   State: ({ state }) => html`<${Badge} state=${state} />`,
   Agent: ({ thread }) => thread.agent,
   Owner: ({ thread }) => thread.owner,

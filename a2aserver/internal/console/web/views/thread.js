@@ -1,5 +1,5 @@
 // One thread: its timeline, the step that is chosen there, and its graph.
-import { get, post, remove } from "../lib/api.js";
+import { ApiError, get, post, remove } from "../lib/api.js";
 import { useActivity, useSteps } from "../lib/live.js";
 import { useLoad } from "../lib/load.js";
 import { html, useState } from "../lib/preact.js";
@@ -7,7 +7,7 @@ import { go, link } from "../lib/route.js";
 import { Dialog } from "../ui/form.js";
 import { GraphView } from "../ui/graph.js";
 import { Icon, IconButton } from "../ui/icon.js";
-import { Badge, Failure, Loaded } from "../ui/states.js";
+import { Badge, Empty, Failure, Loaded } from "../ui/states.js";
 import { Inspector } from "./inspector.js";
 import { Timeline } from "./timeline.js";
 
@@ -21,6 +21,7 @@ export function ThreadPage({ id, at }) {
   const shown = useLoad((signal) => /** @type {Promise<Checkpoint>} */ (get(`threads/${id}`, { at }, signal)), [at], at ?? activity?.checkpoint);
   const [known, setKnown] = useState(shown.data); // names the thread while another step loads
   if (shown.data && !known) setKnown(shown.data);
+  const gone = error instanceof ApiError && error.status === 404;
   const state = activity?.running ? "working" : activity?.task ? "paused" : "";
 
   async function prune() {
@@ -40,13 +41,16 @@ export function ThreadPage({ id, at }) {
       ${known && html`<span class="tag" title="Agent">${known.agent}</span><span class="tag" title="Owner">${known.owner}</span>`}
       ${state && html`<${Badge} state=${state} />`}
       <div class="row actions">
-        ${known && html`<a class="button" href=${link(["chat", known.agent, id])}><${Icon} name="chat" />Chat</a>`}
-        <a class="button" href=${link(["tasks"], { thread: id })}><${Icon} name="tasks" />Tasks</a>
-        <button onClick=${() => setDialog("prune")}>Prune</button>
-        <${IconButton} name="trash" label="Delete the thread" onClick=${() => setDialog("delete")} />
+        ${known &&
+        html`<a class="button" href=${link(["chat", known.agent, id])}><${Icon} name="chat" />Chat</a>
+          <a class="button" href=${link(["tasks"], { thread: id })}><${Icon} name="tasks" />Tasks</a>
+          <button onClick=${() => setDialog("prune")}>Prune</button>`}
+        ${!gone && html`<${IconButton} name="trash" label="Delete the thread" onClick=${() => setDialog("delete")} />`}
       </div>
     </header>
-    ${!known && !steps.items?.length && shown.error
+    ${gone
+      ? html`<${Empty} icon="threads" title="No such thread">It may have been deleted, or have been idle for longer than threads are kept.<//>`
+      : !known && !steps.items?.length && shown.error
       ? html`<${Failure} error=${shown.error} retry=${shown.reload} />`
       : html`<${Failure} error=${error} />
           <div class="thread">

@@ -26,7 +26,7 @@ export function Turn({ task, calls = [], answering }) {
   const misfit = questions.length > 0 && !questions.some(({ question }) => firstLine.startsWith(question.split("\n")[0]));
 
   return html`<article class="turn" data-state=${state}>
-    ${history.length === 0 && html`<p class="divider"><${Icon} name="fork" />Forked from an earlier step</p>`}
+    ${history[0]?.role !== "ROLE_USER" && html`<p class="divider"><${Icon} name="fork" />Forked from an earlier step</p>`}
     ${history.map((message) => html`<${Said} message=${message} />`)}
     ${tools.length > 0 && html`<div class="calls">${tools.map((call) => html`<${Call} call=${call} running=${isActive(state)} />`)}</div>`}
     ${artifacts.map((artifact) => artifact !== answer && html`<${ArtifactCard} key=${artifact.artifactId} artifact=${artifact} />`)}

@@ -1,0 +1,158 @@
+package console_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cairn/cairn/internal/need"
+)
+
+const patience = time.Minute
+
+// startBrowser returns the context of a Chromium that can reach only loopback.
+func startBrowser(t *testing.T) context.Context {
+	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(need.Program(t, "chromium")), chromedp.StartTimeout(patience), chromedp.WindowSize(1360, 900),
+		chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it will not start otherwise
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)...)
+	t.Cleanup(stop)
+	ctx, quit := chromedp.NewContext(ctx)
+	t.Cleanup(quit)
+	require.NoError(t, chromedp.Do(ctx))
+	return ctx
+}
+
+// tab is the console in a tab, used through the mouse and the keyboard. Any
+// message in its JavaScript console fails the test, unless it is expected.
+type tab struct {
+	t        *testing.T
+	ctx      context.Context
+	url      string
+	expected []string
+}
+
+func openTab(browser context.Context, t *testing.T, serverURL, route string) *tab {
+	ctx, closeTab := chromedp.NewContext(browser)
+	p := &tab{t: t, ctx: ctx, url: serverURL + "/console/"}
+	messages := chromedp.Console(ctx)
+	t.Cleanup(func() {
+		defer closeTab()
+		const last = "the test is over"
+		evaluate[any](p, fmt.Sprintf("console.log(%q) ?? true", last))
+		for message, err := range messages {
+			require.NoError(t, err)
+			if message.Text == last {
+				return
+			}
+			if !slices.ContainsFunc(p.expected, func(text string) bool { return strings.Contains(message.Text, text) }) {
+				t.Errorf("the browser's console says: %s", message)
+			}
+		}
+	})
+	p.do(chromedp.Navigate(p.url + "#/" + route))
+	return p
+}
+
+func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	require.NoError(p.t, chromedp.Do(ctx, actions...))
+}
+
+func evaluate[T any](p *tab, expression string) T {
+	p.t.Helper()
+	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	require.NoError(p.t, err)
+	return value
+}
+
+// matching is an expression for the elements that fit a selector and hold a text.
+func matching(selector, text string) string {
+	arguments, _ := json.Marshal([]string{selector, text})
+	return fmt.Sprintf("((s, t) => [...document.querySelectorAll(s)].filter((e) => e.textContent.includes(t)))(...%s)", arguments)
+}
+
+func (p *tab) until(condition string) {
+	p.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		holds, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")) // fails while a page loads
+		if holds {
+			return
+		}
+		if time.Now().After(deadline) {
+			p.t.Fatalf("never true (%v): %s\nthe page shows:\n%s", err, condition, evaluate[string](p, "document.body.innerText"))
+		}
+	}
+}
+
+func (p *tab) see(selector, text string) {
+	p.t.Helper()
+	p.until(matching(selector, text) + ".length")
+}
+
+func (p *tab) count(selector string, n int) {
+	p.t.Helper()
+	p.until(fmt.Sprintf("%s.length === %d", matching(selector, ""), n))
+}
+
+// click clicks the last element that matches, once it has stopped moving and
+// nothing covers it.
+func (p *tab) click(selector, text string) {
+	p.t.Helper()
+	aim := `(async () => {
+		const element = ` + matching(selector, text) + `.at(-1);
+		if (!element) return [];
+		element.scrollIntoView({ block: "nearest" });
+		const place = () => { const box = element.getBoundingClientRect(); return [box.x + box.width / 2, box.y + Math.min(box.height / 2, 16)]; };
+		const before = String(place());
+		await new Promise((go) => setTimeout(go, 50));
+		return String(place()) === before && element.contains(document.elementFromPoint(...place())) ? place() : [];
+	})()`
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if at := evaluate[[]float64](p, aim); len(at) == 2 {
+			p.do(chromedp.MouseClickXY(at[0], at[1]))
+			return
+		}
+	}
+	p.t.Fatalf("nothing to click for %s with %q\nthe page shows:\n%s", selector, text, evaluate[string](p, "document.body.innerText"))
+}
+
+// fill replaces a field's text.
+func (p *tab) fill(selector, text string) {
+	p.t.Helper()
+	p.see(selector, "")
+	evaluate[any](p, "((e) => { e.focus(); e.select(); return true; })("+matching(selector, "")+"[0])")
+	_, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text})
+	require.NoError(p.t, err)
+}
+
+func (p *tab) press(keys string) { p.do(chromedp.KeyEvent(keys)) }
+
+func (p *tab) say(text string) {
+	p.t.Helper()
+	p.fill(".composer textarea", text)
+	p.see("[aria-label=Send]:enabled", "")
+	p.press(kb.Enter)
+}
+
+func (p *tab) reload() { p.do(chromedp.Reload()) }
+
+func (p *tab) signIn(key string) {
+	p.expected = append(p.expected, "401")
+	p.fill("input[name=key]", key)
+	p.press(kb.Enter)
+}
