@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -93,6 +94,20 @@ func TestFirstRun(t *testing.T) {
 		run(t, "hello", cairn, "chat", server.URL+"/agents/"+name).require(t, chat.ExitFailed, "needs a language model")
 	}
 	run(t, "", cairn, "serve", "--listen", "127.0.0.1:0", "--rates", "ecb").require(t, 1, `--rates: rates come from "bundled"`)
+}
+
+func TestChatRejoinsAfterAKill(t *testing.T) {
+	cairn := e2e.Build(t, "cmd/cairn")
+	llm := modeltest.Start(t, modeltest.OpenAI, modeltest.Reply{Text: "A first draft", End: modeltest.Stalled}, modeltest.Reply{Text: "The answer."})
+	server := serveWith(t, cairn, llm, "--rates", "bundled", "--lease", "1s")
+
+	done := make(chan result)
+	go func() { defer close(done); done <- run(t, "hello", cairn, "chat", server.URL+"/agents/assistant") }()
+	require.Eventually(t, func() bool { return len(llm.Requests()) == 1 }, time.Minute, 10*time.Millisecond)
+	server.Restart()
+
+	assert.Equal(t, "The answer.\n", (<-done).require(t, 0, "").out)
+	assert.Len(t, llm.Last().Turns, 1, "the message was applied once")
 }
 
 func TestSupervisorCallsItsOwnServerWithAKey(t *testing.T) {

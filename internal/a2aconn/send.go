@@ -50,7 +50,7 @@ func (c *Conn) Send(ctx context.Context, request *a2a.SendMessageRequest, observ
 			return t.task, nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case t.task != nil && !(Settled(t.task) && refused(err)):
+		case t.task != nil && (!Settled(t.task) || !refused(err)):
 			task, err := c.Follow(ctx, t.task.ID, Settled, observe)
 			if err != nil {
 				return nil, err

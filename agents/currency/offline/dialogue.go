@@ -142,13 +142,14 @@ func (d *dialogue) apply(r phrase.Reading) {
 		q.to = r.To
 		settle(phrase.SlotTo)
 	}
-	if r.HasWhen {
+	switch {
+	case r.HasWhen:
 		q.when = r.When
-		q.trend = r.When.IsPeriod() && !r.Amount.Valid && !(d.asking && q.amount.Valid)
+		q.trend = r.When.IsPeriod() && !r.Amount.Valid && (!d.asking || !q.amount.Valid)
 		settle(phrase.SlotWhen)
-	} else if r.Trend && q.when.IsPeriod() {
+	case r.Trend && q.when.IsPeriod():
 		settle(phrase.SlotWhen)
-	} else if r.Trend {
+	case r.Trend:
 		q.when = phrase.When{}
 	}
 	q.trend, q.list = q.trend || r.Trend, r.List

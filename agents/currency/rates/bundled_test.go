@@ -20,7 +20,7 @@ func convert(t *testing.T, source Source, request string) (Conversion, error) {
 
 func requireRefusal(t *testing.T, err error, reason string) {
 	t.Helper()
-	var refusal *Refusal
+	var refusal *RefusalError
 	require.ErrorAs(t, err, &refusal)
 	assert.Contains(t, refusal.Reason, reason)
 }

@@ -130,7 +130,7 @@ func get[T any](ctx context.Context, f *Frankfurter, path string, query url.Valu
 		err = f.fetch(ctx, u.String(), &rows)
 		return rows, err
 	}, backoff.WithBackOff(wait), backoff.WithMaxTries(requestTries))
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
+	if refusal, ok := errors.AsType[*RefusalError](err); ok {
 		return nil, refusal
 	}
 	if err != nil {

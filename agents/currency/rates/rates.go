@@ -18,7 +18,7 @@ import (
 )
 
 // A Source knows exchange rates. Its methods take two different upper-case
-// currency codes. They fail with a [*Refusal] when there is no such rate, and
+// currency codes. They fail with a [*RefusalError] when there is no such rate, and
 // with [ErrUnreachable] when they could not find out.
 type Source interface {
 	// Rate returns the rate in force on a day, or the latest for the zero day.
@@ -46,13 +46,13 @@ type Currency struct {
 // ErrUnreachable means that a source did not answer, even after retries.
 var ErrUnreachable = errors.New("the exchange rate service is unreachable")
 
-// Refusal says why a request has no answer, in words fit for the person asking.
-type Refusal struct{ Reason string }
+// RefusalError says why a request has no answer, in words fit for the person asking.
+type RefusalError struct{ Reason string }
 
-func (r *Refusal) Error() string { return r.Reason }
+func (r *RefusalError) Error() string { return r.Reason }
 
 func refuse(format string, args ...any) error {
-	return &Refusal{Reason: fmt.Sprintf(format, args...)}
+	return &RefusalError{Reason: fmt.Sprintf(format, args...)}
 }
 
 // Open returns the bundled source for "bundled", and else the Frankfurter
