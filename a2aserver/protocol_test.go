@@ -18,6 +18,7 @@ import (
 
 	"github.com/cairn/cairn/a2aserver"
 	"github.com/cairn/cairn/graph"
+	"github.com/cairn/cairn/nodes"
 )
 
 func TestEveryBindingHoldsAConversationWithEveryAgent(t *testing.T) {
@@ -221,4 +222,19 @@ func TestExtensionsAreNegotiated(t *testing.T) {
 		assert.Equal(t, []string{"urn:must", "urn:may"}, seenBy(t, task).Extensions)
 	})
 	assert.Equal(t, "urn:must", r.do("POST /", hello, "A2A-Extensions", "urn:must,urn:unknown").header.Get("A2A-Extensions"))
+}
+
+func TestBytesThatAreNoTextDoNotSpoilAReply(t *testing.T) {
+	const cut = "caf\xc3" // as left by cutting a string at a byte
+	agent := mirror(t, "mirror", func(ctx context.Context) error {
+		nodes.EmitArtifact(ctx, nodes.Artifact{Name: cut, Description: cut, Parts: []nodes.Part{{URL: cut, Filename: cut, MediaType: cut}}})
+		return nil
+	})
+	agent.Output = func(*mirrorState) []*a2a.Part { return []*a2a.Part{a2a.NewTextPart(cut)} }
+	client := newRig(t, a2aserver.Config{}, agent).protoClient()
+	var req a2apb.SendMessageRequest
+	require.NoError(t, protojson.Unmarshal([]byte(sendParams(`{"data":1}`)), &req))
+	res, err := client.SendMessage(metadata.AppendToOutgoingContext(t.Context(), "a2a-version", "1.0"), &req)
+	require.NoError(t, err)
+	assert.Equal(t, "caf\uFFFD", res.GetTask().GetArtifacts()[1].GetParts()[0].GetText())
 }

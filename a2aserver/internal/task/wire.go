@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -103,23 +104,32 @@ func (m *Message) Wire(info a2a.TaskInfo) *a2a.Message {
 }
 
 func (a *Artifact) wire() *a2a.Artifact {
-	return &a2a.Artifact{ID: a2a.ArtifactID(a.ID), Name: a.Name, Description: a.Description, Parts: WireParts(a.Parts)}
+	return &a2a.Artifact{ID: a2a.ArtifactID(valid(a.ID)), Name: valid(a.Name), Description: valid(a.Description), Parts: WireParts(a.Parts)}
+}
+
+// valid replaces each byte that is not UTF-8, as storing the text does. gRPC
+// would refuse the whole reply.
+func valid(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return string([]rune(text))
 }
 
 // WireParts returns parts as A2A has them.
 func WireParts(parts []Part) a2a.ContentParts {
 	out := make(a2a.ContentParts, len(parts))
 	for i, p := range parts {
-		out[i] = &a2a.Part{MediaType: p.MediaType, Filename: p.Filename, Metadata: Object(p.Metadata)}
+		out[i] = &a2a.Part{MediaType: valid(p.MediaType), Filename: valid(p.Filename), Metadata: Object(p.Metadata)}
 		switch {
 		case p.Data != nil:
 			out[i].Content = a2a.Data{Value: Value(p.Data)}
 		case p.Raw != nil:
 			out[i].Content = a2a.Raw(p.Raw)
 		case p.URL != "":
-			out[i].Content = a2a.URL(p.URL)
+			out[i].Content = a2a.URL(valid(p.URL))
 		default:
-			out[i].Content = a2a.Text(p.Text)
+			out[i].Content = a2a.Text(valid(p.Text))
 		}
 	}
 	return out
