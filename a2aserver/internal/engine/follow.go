@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/cairn/cairn/a2aserver/internal/task"
+	"github.com/cairn/cairn/checkpoint"
 )
 
 const (
@@ -80,7 +82,10 @@ func (f *follower) next(ctx context.Context) (task.Batch, error) {
 		var poll <-chan time.Time
 		if f.feed == nil {
 			if !f.caughtUp {
-				if err := f.read(ctx); err != nil {
+				if err := f.read(ctx); errors.Is(err, checkpoint.ErrUnavailable) {
+					return task.Batch{}, refuse(ErrUnavailable, "the store is unavailable; task %s is kept, so subscribe to it again shortly (reference %s)",
+						f.task.ID, f.e.report("a request could not reach the store", err))
+				} else if err != nil {
 					return task.Batch{}, err
 				}
 				continue

@@ -16,7 +16,8 @@ import (
 
 const (
 	// tick is how often a long run looks for letters whose signal was lost.
-	tick        = time.Second
+	tick = time.Second
+	// abandonTime is how long a finished task's nodes get to tidy up or return.
 	abandonTime = 30 * time.Second
 )
 
@@ -100,6 +101,9 @@ func (r *run) commit(c *checkpoint.Commit, end *outcome) error {
 	w := r.w
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if end != nil && r.live() && errors.Is(end.err, checkpoint.ErrUnavailable) {
+		return end.err // a node found the store away, so the next holder runs it again
+	}
 	ch, first := r.opening, r.opening != nil
 	if r.opening = nil; !first {
 		ch = &change{}
@@ -214,6 +218,9 @@ func (r *run) check() {
 		r.timer.Reset(tick)
 	}
 	late, stuck := time.Now().After(r.deadline), !r.live()
+	if w.run == r && stuck && time.Since(r.deadline) > abandonTime {
+		w.desert()
+	}
 	w.mu.Unlock()
 	switch {
 	case late && stuck:
@@ -226,6 +233,17 @@ func (r *run) check() {
 		w.nudge()
 	default:
 	}
+}
+
+// desert gives the thread up while a node that ignores its context runs on. As
+// after a freeze, the next holder goes ahead and the node can commit nothing.
+func (w *worker) desert() {
+	w.e.config.Logger.Error("a node has not returned long after its context ended, so its thread goes on without it",
+		"agent", w.agent.Name, "task", w.run.task.ID)
+	w.run.timer.Stop()
+	w.broken, w.released = checkpoint.ErrFenced, true
+	w.closeFeed()
+	w.handOver()
 }
 
 // heed acts on the letters that cannot wait for the run to end.

@@ -235,6 +235,7 @@ func (w *worker) end(t *task.Task, ch *change, status *task.Status) error {
 	origin, r := t.Origin, w.run
 	if r != nil {
 		r.cancel(errEnded)
+		r.deadline = time.Now()
 		r.outbox.drain(ch, t, true)
 	}
 	ch.busy = true
