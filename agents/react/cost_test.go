@@ -77,7 +77,7 @@ func TestStorageGrowsWithTheResults(t *testing.T) {
 	require.Equal(t, 202, r.State.Messages.Len())
 	t.Log("log:", store.log, "snapshot:", store.snapshot)
 	require.Greater(t, store.log, 100_000)
-	require.Less(t, store.log, 170_000)
+	require.Less(t, store.log+store.snapshot, 250_000)
 }
 
 func BenchmarkTurn(b *testing.B) {
