@@ -71,7 +71,7 @@ type failure struct {
 	cause    error
 }
 
-func newID() string { return strconv.FormatUint(rand.Uint64(), 36) }
+func newID() string { return strconv.FormatUint(rand.Uint64(), 32) }
 
 // seal finishes a record that nothing else refers to.
 func (r *record) seal() entry {
