@@ -12,6 +12,7 @@ import (
 	"github.com/cairn/cairn/a2aserver/internal/task"
 	"github.com/cairn/cairn/checkpoint"
 	"github.com/cairn/cairn/graph"
+	"github.com/cairn/cairn/nodes"
 )
 
 func TestOnlyABareYesApproves(t *testing.T) {
@@ -84,5 +85,23 @@ func TestADeadlinePassesOnAnyReplica(t *testing.T) {
 		time.Sleep(59 * time.Minute)
 		assert.Equal(t, a2a.TaskStateInputRequired, b.get(asked).Status.State)
 		assert.Equal(t, "ask,pay expired", answer(b.await(asked, a2a.TaskStateCompleted)))
+	})
+}
+
+func TestDecidingOneOfManyDoesNotCopyTheRestToTheHistory(t *testing.T) {
+	bubble(t, func(t *testing.T, store checkpoint.Store) {
+		names := []string{"a", "b", "c", "d", "e"}
+		var bodies []body
+		for _, name := range names {
+			bodies = append(bodies, approval(name))
+		}
+		r := start(t, store, parallel(t, bodies...))
+		task := r.send(in("c", "ask"))
+		for _, name := range names {
+			require.Contains(t, status(task), name+"?")
+			task = r.send(to(task, map[string]any{"answers": map[string]any{name: nodes.Decision{Action: nodes.Approve}}}))
+		}
+		require.Equal(t, a2a.TaskStateCompleted, task.Status.State)
+		assert.Len(t, task.History, 2+len(names), "the request, one list of questions, and the answers")
 	})
 }

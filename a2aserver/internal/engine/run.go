@@ -146,8 +146,10 @@ func (r *run) conclude(ch *change, end *outcome) error {
 		if err != nil {
 			return err
 		}
+		questions = keepAsked(questions, t.Questions)
+		status.Reminder = problem == nil && !slices.ContainsFunc(questions, func(q task.Question) bool { return q.Asked == 0 || isPlain(q) })
 		ch.settle(t, status)
-		ch.edit(t, func() { t.Questions = keepAsked(questions, t.Questions) })
+		ch.edit(t, func() { t.Questions = questions })
 	case len(end.answer) == 0:
 		ch.settle(t, task.NewStatus(task.Completed))
 	default:

@@ -69,6 +69,8 @@ type Status struct {
 	Time      int64      `json:"time"` // microseconds since 1970
 	Message   *Message   `json:"message,omitzero"`
 	Successor a2a.TaskID `json:"successor,omitzero"` // the task that took this one's place
+	// Reminder says that the message only lists what is left of an earlier one.
+	Reminder bool `json:"reminder,omitzero"`
 }
 
 // NewStatus returns a status as of now, with an agent's message if it has parts.
@@ -208,10 +210,10 @@ func (t *Task) Apply(u *Update) {
 	}
 }
 
-// retireQuestion moves a pause's message to the history. Progress messages are
-// not kept there, so a history grows only with the dialogue.
+// retireQuestion moves a pause's message to the history. Progress messages and
+// reminders are not kept there, so a history grows only with the dialogue.
 func (t *Task) retireQuestion() {
-	if t.Status.State.Paused() && t.Status.Message != nil {
+	if t.Status.State.Paused() && t.Status.Message != nil && !t.Status.Reminder {
 		t.History = append(t.History, *t.Status.Message)
 		t.Status.Message = nil
 	}
