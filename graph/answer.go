@@ -79,7 +79,7 @@ func named(questions []question, name string) (*question, error) {
 }
 
 func (sc *scope) give(q *question, a Answer) {
-	q.answered, a.ID, a.Value = true, q.Pause.ID, bytes.Clone(a.Value)
+	q.answered, a.ID, a.Role, a.Value = true, q.Pause.ID, q.Pause.Role, bytes.Clone(a.Value)
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	sc.frame.answer(q.path, q.task, q.Slot, a)

@@ -30,9 +30,14 @@ type effectScope struct {
 // a loop, is a new effect; goroutines must use names of their own.
 //
 // The start is committed before fn runs. If the result is then lost, Effect
-// returns ErrOutcomeUnknown, unless it is Repeatable. An error from fn is not
-// stored: the next attempt runs fn again. In fn, Task(ctx).Key is an
-// idempotency key for this effect.
+// returns ErrOutcomeUnknown, unless it is Repeatable. In fn, Task(ctx).Key is an
+// idempotency key for this effect, and the names of questions, effects and
+// calls are apart from those outside.
+//
+// If the node fails of an error from fn, the next attempt runs fn again. An
+// error that the node has dealt with is returned again instead, so that the
+// node takes the same way; errors.Is then matches it by text, and errors.As
+// does not.
 func Effect[T any](ctx context.Context, name string, fn func(context.Context) (T, error), opts ...EffectOption) (T, error) {
 	var result T
 	explain := func(err error) error { return fmt.Errorf("effect %q: %w", name, err) }
@@ -43,8 +48,9 @@ func Effect[T any](ctx context.Context, name string, fn func(context.Context) (T
 	if err != nil {
 		return result, explain(err)
 	}
-	slot := v.slot(slotEffect, name)
+	slot := v.slot(ctx, slotEffect, name)
 	before := v.task.notes().Effects[slot]
+	v.met(slot, before)
 	v.scope.mu.Unlock()
 
 	safe := slices.Contains(opts, repeatable)
@@ -54,6 +60,8 @@ func Effect[T any](ctx context.Context, name string, fn func(context.Context) (T
 			return result, explain(fmt.Errorf("%w: %w", ErrIncompatible, err))
 		}
 		return result, nil
+	case before.Status == failed:
+		return result, &pastError{before.Errors}
 	case before.Status == running && !safe:
 		return result, explain(ErrOutcomeUnknown)
 	case ctx.Err() != nil:
@@ -65,14 +73,18 @@ func Effect[T any](ctx context.Context, name string, fn func(context.Context) (T
 	}
 	result, err = fn(context.WithValue(ctx, effectKey{}, effectScope{v, slot, safe && v.cutOff}))
 	if err != nil {
-		if !safe && ctx.Err() == nil { // it has failed, rather than been cut off
-			_ = v.record(slot, effect{Status: idle}) // a broken journal ends the run anyway
+		switch { // a broken journal ends the run anyway
+		case ctx.Err() != nil: // it was cut off
+		case !IsPause(err):
+			_ = v.record(slot, effect{Status: failed, Errors: textsOf(err)})
+		case !safe:
+			_ = v.record(slot, effect{Status: idle})
 		}
 		return result, err
 	}
 	data, err := codec.Append(nil, &result)
 	if err == nil {
-		err = v.record(slot, effect{done, data})
+		err = v.record(slot, effect{Status: done, Result: data})
 	}
 	if err != nil {
 		return result, explain(err)
@@ -85,10 +97,26 @@ func (v *view) record(slot string, e effect) error {
 	if _, err := enter(v); err != nil {
 		return err
 	}
-	v.task.notes().Effects[slot] = e
-	v.scope.log(entry{Task: int(v.index), Slot: slot, Effect: &e})
+	v.note(slot, e)
+	v.met(slot, e)
 	v.scope.mu.Unlock()
 	return v.scope.journal.commit()
+}
+
+// note logs how far an effect has got. The caller holds the run's lock.
+func (v *view) note(slot string, e effect) {
+	v.task.notes().Effects[slot] = e
+	v.scope.log(entry{Task: int(v.index), Slot: slot, Effect: &e})
+}
+
+// within returns a name as the effect that ctx belongs to, if any, has it. An
+// effect whose result is recorded is passed over with all that it holds, which
+// must not shift the count of any name outside it.
+func (v *view) within(ctx context.Context, name string) string {
+	if e, ok := ctx.Value(effectKey{}).(effectScope); ok && e.view == v {
+		return name + "\x00" + e.slot
+	}
+	return name
 }
 
 // Recorded returns the result of the task's first effect of that name, if it
@@ -98,7 +126,7 @@ func Recorded[T any](ctx context.Context, name string) (result T, ok bool) {
 	if err != nil {
 		return result, false
 	}
-	e := v.task.notes().Effects[slotName(slotEffect, name, 1)]
+	e := v.task.notes().Effects[slotName(slotEffect, v.within(ctx, name), 1)]
 	v.scope.mu.Unlock()
 	if e.Status != done {
 		return result, false

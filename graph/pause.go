@@ -40,6 +40,8 @@ type Answer struct {
 	By      string          `json:"by,omitempty"`
 	At      time.Time       `json:"at,omitzero"`       // when it was given; now, if zero
 	Expired bool            `json:"expired,omitempty"` // in place of a value: Ask returns ErrExpired
+	// Role is that of the pause that it answered. The graph sets it.
+	Role string `json:"role,omitempty"`
 }
 
 // Reply answers the pause of the given ID or name with a Go value. One that has
@@ -134,7 +136,7 @@ func Ask[T any](ctx context.Context, name, question string, opts ...AskOption) (
 	if err != nil {
 		return value, fmt.Errorf("graph.Ask(%q): %w", name, err)
 	}
-	slot := v.slot(slotAsk, name)
+	slot := v.slot(ctx, slotAsk, name)
 	answer, answered := v.task.answer(slot)
 	v.scope.mu.Unlock()
 
@@ -170,7 +172,7 @@ func Answered[T any](ctx context.Context, name string) (value T, answer Answer, 
 	if err != nil {
 		return value, answer, false
 	}
-	answer, ok = v.task.answer(slotName(slotAsk, name, 1))
+	answer, ok = v.task.answer(slotName(slotAsk, v.within(ctx, name), 1))
 	v.scope.mu.Unlock()
 	return value, answer, ok && (answer.Expired || json.Unmarshal(answer.Value, &value) == nil)
 }

@@ -135,8 +135,9 @@ type notes struct {
 
 // effect is how far a recorded effect has got.
 type effect struct {
-	Status status `json:"s"` // idle, running or done
-	Result []byte `json:"r"`
+	Status status   `json:"s"` // idle, running, failed or done
+	Result []byte   `json:"r"`
+	Errors []string `json:"e"` // see pastError
 }
 
 // hop leads from a frame to one that its task has called.

@@ -85,7 +85,7 @@ func Call[T any](ctx context.Context, name string, app *App[T], input func(*T), 
 	if err != nil {
 		return nil, fmt.Errorf("graph.Call(%q): %w", name, err)
 	}
-	slot := v.slot(slotCall, name)
+	slot := v.slot(ctx, slotCall, name)
 	v.scope.mu.Unlock()
 	inner, err := v.call(ctx, slot, app.program, inputBody(infallible(input)), opts...)
 	if err == nil {

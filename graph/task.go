@@ -96,6 +96,14 @@ func (sc *scope) attempt(ctx context.Context, i int, number int32, fn body, own 
 		fn = timed(fn, limit)
 	}
 	err := v.perform(fn, own)
+	if err != nil {
+		v.forgetErrors(err)
+	}
+	if err != nil && own && v.returned { // its work is done, and its writes are lost
+		sc.mu.Lock()
+		t.CutOff = true
+		sc.mu.Unlock()
+	}
 	if sc.listener != nil {
 		n := v.notice(EventTaskEnd)
 		n.err = err
@@ -172,7 +180,7 @@ type TaskInfo struct {
 	// that effect's own.
 	Key string
 	// CutOff says that an earlier try may have begun and left no outcome,
-	// through a crash, a cancellation or a time-out.
+	// through a crash, a cancellation, a time-out or writes that were refused.
 	CutOff bool
 	// Thread is zero when the run has no store.
 	Thread checkpoint.Key

@@ -20,16 +20,17 @@ var (
 // writes, and the context that the node is given.
 type view struct {
 	context.Context
-	state   state
-	scope   *scope
-	node    *node
-	task    *task // not to be used once the step has ended
-	index   int32 // of the task in its step
-	step    int32
-	attempt int32
-	cutOff  bool
-	sealed  atomic.Bool
-	fault   atomic.Pointer[error] // the first misuse
+	state    state
+	scope    *scope
+	node     *node
+	task     *task // not to be used once the step has ended
+	index    int32 // of the task in its step
+	step     int32
+	attempt  int32
+	cutOff   bool
+	returned bool // the node's function, without an error
+	sealed   atomic.Bool
+	fault    atomic.Pointer[error] // the first misuse
 
 	// These are guarded by the run's lock until the view is sealed.
 	next  []send
@@ -41,6 +42,8 @@ type viewExtra struct {
 	uses   map[string]int // how often each name has come up
 	pauses []pending
 	halt   error // a pause or a stop, here or in a subgraph
+
+	stumbles []stumble
 }
 
 type viewKey struct{}
@@ -83,7 +86,7 @@ func (v *view) perform(fn body, route bool) (err error) {
 	if IsPause(err) {
 		return fmt.Errorf("it handed on a pause that is not its own: run a graph inside a node with graph.Call (%s)", err.Error())
 	}
-	if err == nil && route && len(v.node.routers) > 0 {
+	if v.returned = err == nil; v.returned && route && len(v.node.routers) > 0 {
 		err = v.route()
 	}
 	if err != nil {
@@ -223,7 +226,8 @@ func enter(ctx context.Context) (*view, error) {
 
 // slot names one use of a name in this attempt, so that a loop can ask or
 // record under one name. The caller holds the run's lock.
-func (v *view) slot(kind byte, name string) string {
+func (v *view) slot(ctx context.Context, kind byte, name string) string {
+	name = v.within(ctx, name)
 	first, uses := slotName(kind, name, 1), v.more().uses
 	uses[first]++
 	return slotName(kind, name, uses[first])

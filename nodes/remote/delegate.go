@@ -83,9 +83,11 @@ type round struct {
 }
 
 func (r *round) play(ctx context.Context) (task *a2a.Task, err error) {
-	data, err := graph.Effect(ctx, "remote round", r.run)
+	// The task's ID is recorded outside the round, where a cancel can find it.
+	run := func(context.Context) (json.RawMessage, error) { return r.run(ctx) }
+	data, err := graph.Effect(ctx, "remote round", run)
 	if r.maybeSent = errors.Is(err, graph.ErrOutcomeUnknown); r.maybeSent {
-		data, err = graph.Effect(ctx, "remote round, rejoined", r.run, graph.Repeatable())
+		data, err = graph.Effect(ctx, "remote round, rejoined", run, graph.Repeatable())
 	}
 	switch {
 	case err == nil:
