@@ -58,40 +58,44 @@ var decisionSchema = json.RawMessage(`{"type":"object","required":["action"],"ad
 var errNotApproved = errors.New("the call was not run")
 
 // approve returns the call as it may run, which an approver may have edited. It
-// pauses until then, and a refusal is an error for the model. asked is the
-// arguments as the model gave them.
-func (t *Tool) approve(ctx context.Context, call Call, asked string) (Call, error) {
+// pauses until then, and a refusal is an error for the model.
+func (t *Tool) approve(ctx context.Context, call Call, p *pass) (Call, error) {
 	base := KindApproval
-	if call.Arguments != asked { // a hook changed them, and may do so differently next time
-		base += fmt.Sprintf("-%.8x", sha256.Sum256([]byte(call.Arguments)))
+	if call != p.asked { // a hook changed it, and may do so differently next time
+		base += fmt.Sprintf("-%.8x", sha256.Sum256([]byte(call.Name+call.Arguments)))
 	}
-	var editor *Approval // under which the arguments were last edited
-	var fault error      // of an edit that did not fit
-	for round, name := 1, base; ; round, name = round+1, fmt.Sprintf("%s-%d", base, round+1) {
-		need, err := t.needs(ctx, call)
-		if err != nil {
-			return call, err
-		}
+	if p.number > 1 {
+		base += fmt.Sprintf("-try%d", p.number)
+	}
+	var granted *Approval // under which the call was last approved or edited
+	var fault error       // of an edit that did not fit
+	need, ruleErr := t.needs(ctx, call)
+	for round, name := 1, base; ruleErr == nil; round, name = round+1, fmt.Sprintf("%s-%d", base, round+1) {
 		// A decision stands even if the rule would no longer ask for one.
-		if _, _, decided := graph.Answered[struct{}](ctx, name); !decided && fault == nil && satisfied(need, editor) {
-			return call, nil
+		_, answer, decided := graph.Answered[struct{}](ctx, name)
+		if !decided && fault == nil && satisfied(need, granted) {
+			break
 		}
-		need = cmp.Or(need, editor, &Approval{})
-		decision, err := need.ask(ctx, name, call, fault)
+		terms := *cmp.Or(need, granted, &Approval{})
+		decision, err := terms.ask(ctx, name, call, fault)
+		terms.Role = answer.Role // the rule may have named another when it was asked
 		switch {
 		case errors.Is(err, graph.ErrExpired):
 			return call, fmt.Errorf("%w, because nobody approved it in time", errNotApproved)
 		case err != nil:
 			return call, err
 		case decision.Action == Approve:
-			return call, nil
+			granted, fault = &terms, nil
 		case decision.Action != Edit:
 			return call, fmt.Errorf("%w, because the approver refused it: %s", errNotApproved, cmp.Or(decision.Reason, "no reason given"))
-		}
-		if fault = t.schema.Check(string(decision.Arguments)); fault == nil {
-			call.Arguments, editor = string(decision.Arguments), need
+		default:
+			if fault = t.schema.Check(string(decision.Arguments)); fault == nil {
+				call.Arguments, granted = string(decision.Arguments), &terms
+				need, ruleErr = t.needs(ctx, call)
+			}
 		}
 	}
+	return call, ruleErr
 }
 
 func (t *Tool) needs(ctx context.Context, call Call) (*Approval, error) {
@@ -101,10 +105,10 @@ func (t *Tool) needs(ctx context.Context, call Call) (*Approval, error) {
 	return t.approval(ctx, call.Arguments)
 }
 
-// satisfied reports whether a call needs no further decision. Editing approves,
-// unless the new arguments call for a role that the editor did not need.
-func satisfied(need, editor *Approval) bool {
-	return need == nil || editor != nil && (need.Role == "" || need.Role == editor.Role)
+// satisfied reports whether a call needs no further decision. Approving or
+// editing is enough, unless the rule now names a role that was not asked.
+func satisfied(need, granted *Approval) bool {
+	return need == nil || granted != nil && (need.Role == "" || need.Role == granted.Role)
 }
 
 func (a *Approval) ask(ctx context.Context, name string, call Call, fault error) (Decision, error) {

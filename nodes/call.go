@@ -26,17 +26,9 @@ const (
 func (b *Toolbox[S]) attempt(ctx context.Context, s *S, call Call) (result Result, direct bool, err error) {
 	defer survive(ctx, call, &err)
 	if b.cfg.Around == nil {
-		return b.dispatch(ctx, s, call, call.Arguments)
+		return b.dispatch(ctx, s, call, &pass{asked: call})
 	}
 	return b.around(ctx, s, call)
-}
-
-func (b *Toolbox[S]) around(ctx context.Context, s *S, call Call) (result Result, direct bool, err error) {
-	result, err = b.cfg.Around(ctx, s, call, func(ctx context.Context, changed Call) (result Result, err error) {
-		result, direct, err = b.dispatch(ctx, s, changed, call.Arguments)
-		return result, err
-	})
-	return result, direct, err
 }
 
 // survive turns a panic into an error for the model, and logs the stack.
@@ -47,23 +39,25 @@ func survive(ctx context.Context, call Call, err *error) {
 	}
 }
 
-// dispatch checks a call, has it approved and runs it. asked is the arguments
-// as the model gave them.
-func (b *Toolbox[S]) dispatch(ctx context.Context, s *S, call Call, asked string) (result Result, direct bool, err error) {
+// dispatch checks a call, has it approved and runs it.
+func (b *Toolbox[S]) dispatch(ctx context.Context, s *S, call Call, p *pass) (result Result, direct bool, err error) {
 	proposed, cutOff := call.Arguments, graph.CutOff(ctx)
 	tool, err := b.resolve(ctx, s, call)
 	// Only a tool that always asks is known not to have run before its approval:
 	// a rule may ask now just because the earlier try took effect.
 	if err == nil && (!cutOff || tool.repeatable || tool.alwaysAsks) {
-		call, err = tool.approve(ctx, call, asked)
+		call, err = tool.approve(ctx, call, p)
 	}
 	if cutOff && !graph.IsPause(err) && !errors.Is(err, errNotApproved) && (err != nil || !tool.repeatable) {
+		return Result{Text: outcomeUnknown, IsError: true}, false, nil
+	}
+	if err != nil && p.ran != nil && !graph.IsPause(err) { // too late to say that it did not run
 		return Result{Text: outcomeUnknown, IsError: true}, false, nil
 	}
 	if err != nil {
 		return Result{}, false, err
 	}
-	result, err = tool.execute(ctx, s, call)
+	result, err = p.execute(ctx, tool, s, call)
 	if call.Arguments == proposed {
 		return result, tool.direct, err
 	}

@@ -47,6 +47,8 @@ type Result struct {
 	Text    string
 	Parts   []schema.MessageInputPart // images and files, after the text
 	IsError bool
+
+	tokens int // that a delegated agent spent on it
 }
 
 // Toolset is a source of tools that may change, such as an MCP server.

@@ -34,7 +34,9 @@ type ToolboxConfig[S any] struct {
 	Allow func(ctx context.Context, s *S, tool string) bool
 	// Around wraps every call. It may change the call before it is checked and
 	// approved, change the result, or answer without calling next. It must pass
-	// on the error of a call that pauses, and runs again when that call resumes.
+	// on the error of a call that pauses, and runs again when that call resumes;
+	// a tool that had returned by then runs again only if it is safe to repeat. It
+	// may call next several times, one after another; each needs its own approval.
 	Around func(ctx context.Context, s *S, call Call, next ToolFunc) (Result, error)
 
 	// Messages picks the conversation of a state that holds more than one.
@@ -164,7 +166,7 @@ func (b *Toolbox[S]) run(ctx context.Context, s *S, call Call) error {
 // abandon answers a call that will never run to its end.
 func (b *Toolbox[S]) abandon(ctx context.Context, s *S, call Call) error {
 	text := withdrawn
-	if graph.CutOff(ctx) {
+	if graph.CutOff(ctx) || ranBeforePause(ctx) {
 		text = outcomeUnknown
 	}
 	b.cfg.Messages(s).put(resultRecord(call, Result{Text: text, IsError: true}).seal())
@@ -182,7 +184,7 @@ func (b *Toolbox[S]) abandon(ctx context.Context, s *S, call Call) error {
 }
 
 func resultRecord(call Call, result Result) *record {
-	r := &record{IsError: result.IsError}
+	r := &record{IsError: result.IsError, Spent: spent{Tokens: result.tokens}}
 	r.Message = schema.Message{Role: schema.Tool, ToolCallID: call.ID, ToolName: call.Name, Content: stored.Text(result.Text)}
 	if isBlank(r.Content) {
 		r.Content = noText

@@ -189,3 +189,19 @@ func TestFailingRuleRunsNothing(t *testing.T) {
 	require.Equal(t, []string{"Error: no such order"}, c.told())
 	require.Empty(t, l.paid)
 }
+
+// The rule may change while a call waits: by a deploy, or because it counts what has been paid.
+func TestOwnersDecisionDoesNotStandInForARoleDemandedSince(t *testing.T) {
+	for _, first := range []nodes.Decision{approve, edit(`{"n":1}`)} {
+		l, role := new(ledger), ""
+		rule := nodes.ApprovalFor(func(context.Context, amount) (*nodes.Approval, error) { return &nodes.Approval{Role: role}, nil })
+		c := newChat(t, with(l.tool(rule)), call("pay", amount{1}), say("Done."))
+		r := c.send("Pay")
+		role = "boss"
+		r = c.decide(r, first)
+		require.Empty(t, l.paid)
+		require.Equal(t, "boss", r.Pauses[0].Role)
+		c.decide(r, approve)
+		require.Equal(t, []int{1}, l.paid)
+	}
+}
