@@ -3,7 +3,6 @@ package nodes
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 
 	"github.com/cloudwego/eino/schema"
@@ -22,20 +21,20 @@ type Request struct {
 // client, and after a crash it goes on where it was. Its tokens do not stream.
 func AgentTool[S any](app *graph.App[S], description string, opts ...ToolOption) *Tool {
 	conversation, err := MessagesOf[S]()
-	t := Func(app.Name(), description, func(ctx context.Context, in Request) (string, error) {
+	t := Func(app.Name(), description, func(ctx context.Context, in Request) (Result, error) {
 		s, err := graph.Call(ctx, "agent", app, func(s *S) { conversation(s).Add(schema.UserMessage(in.Request)) }, graph.Quietly())
 		if err == nil {
-			return conversation(s).LastText(), nil
+			return Result{Text: conversation(s).LastText(), tokens: conversation(s).spent().Tokens}, nil
 		}
 		if graph.IsPause(err) || ctx.Err() != nil {
-			return "", err
+			return Result{}, err
 		}
 		// The agent's failure is not its caller's, who may know another way.
 		slog.WarnContext(ctx, "delegated agent failed", "agent", app.Name(), "error", err)
 		if failure, ok := errors.AsType[*Failure](err); ok {
-			return "", fmt.Errorf("the agent failed: %s", failure.Reason)
+			return Result{Text: "Error: the agent failed: " + failure.Reason, IsError: true, tokens: failure.tokens}, nil
 		}
-		return "", errors.New("the agent failed")
+		return Result{}, errors.New("the agent failed")
 	}, SafeToRepeat())
 	t.err, t.calls = errors.Join(t.err, err), graph.Calls(app)
 	return t.With(opts...)

@@ -57,7 +57,8 @@ type record struct {
 }
 
 // spent is what a turn has used so far. Each reply carries the running total,
-// so that checking a limit counts nothing.
+// so that checking a limit counts nothing. A tool result carries the tokens of
+// the agent that it was delegated to.
 type spent struct {
 	Calls  int `json:"calls"`
 	Tokens int `json:"tokens"`

@@ -72,6 +72,8 @@ type Failure struct { //nolint:errname // it reads as the result of Fail
 	Err    error // the detail, for the log; may be nil
 	// Rejected says that the agent declined the task rather than failed at it.
 	Rejected bool
+
+	tokens int // spent, if a limit ended the turn
 }
 
 // Fail returns an error that ends the task with a plain reason for the client.

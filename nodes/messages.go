@@ -105,6 +105,29 @@ func (m *Messages) LastText() string {
 	return textOf(&m.last().Message)
 }
 
+// WithinTurn runs edit and keeps the count of what the turn has spent, so that
+// a node that speaks as the user, such as a critic, does not renew the [Limits].
+func (m *Messages) WithinTurn(edit func() error) error {
+	used := m.spent()
+	err := edit()
+	if last := m.last(); err == nil && last.record != nil && m.spent() != used {
+		r := *last.record
+		r.Spent = used
+		m.put(r.seal())
+	}
+	return err
+}
+
+func (m *Messages) spent() (used spent) {
+	for _, e := range m.list.Backward() {
+		used = spent{Calls: e.Spent.Calls, Tokens: used.Tokens + e.Spent.Tokens}
+		if e.Role == schema.User || used.Calls > 0 {
+			break
+		}
+	}
+	return used
+}
+
 func (m *Messages) last() entry {
 	last, _ := m.list.Last()
 	return last

@@ -23,13 +23,14 @@ const (
 	DefaultToolResultTokens = 10_000
 )
 
-// Limits bound what an agent spends. A turn starts at a user message. Zero
-// stands for the default.
+// Limits bound what an agent spends. A turn starts at a user message, unless a
+// hook added that. Zero stands for the default.
 type Limits struct {
 	// ModelCalls is the most calls in one turn.
 	ModelCalls int
 	// TurnTokens ends a turn, before its next model call, once it has used this
-	// many input and output tokens. By default there is no such limit.
+	// many input and output tokens, with those of each [AgentTool] that has
+	// reported back. By default there is no such limit.
 	TurnTokens int
 	// WindowTokens is how much of the conversation the model sees, beside the
 	// prompt and the tools. The stored conversation stays whole.
@@ -121,17 +122,18 @@ func (m *Model[S]) Run(ctx context.Context, s *S) error {
 			return &Failure{Reason: f.Reason, Rejected: f.Rejected, Err: f.cause}
 		}
 	}
+	used := conversation.spent() // before the hook, which may edit the conversation
 	if answered, err := m.before(ctx, s, conversation); answered || err != nil {
 		return err
 	}
 	if reply := directReply(results); reply != nil {
-		reply.Spent = spentSoFar(conversation.entries())
+		reply.Spent = used
 		err := m.accept(ctx, s, reply, true)
 		if _, again := errors.AsType[redo](err); !again {
 			return err
 		}
 	}
-	return m.ask(ctx, s, conversation.entries())
+	return m.ask(ctx, s, conversation.entries(), used)
 }
 
 func (m *Model[S]) before(ctx context.Context, s *S, conversation *Messages) (answered bool, err error) {
@@ -158,21 +160,11 @@ func directReply(results []entry) *record {
 	return &record{Message: schema.Message{Role: schema.Assistant, Content: strings.Join(texts, "\n\n")}}
 }
 
-func spentSoFar(history []entry) spent {
-	for _, e := range slices.Backward(history) {
-		if e.Role == schema.User || e.Spent.Calls > 0 {
-			return e.Spent
-		}
-	}
-	return spent{}
-}
-
 // maxTries is how often in a row a reply may be empty or break off.
 const maxTries = 3
 
 // ask calls the model until it gives a reply that can be kept.
-func (m *Model[S]) ask(ctx context.Context, s *S, history []entry) error {
-	used := spentSoFar(history)
+func (m *Model[S]) ask(ctx context.Context, s *S, history []entry, used spent) error {
 	if err := m.cfg.Limits.allow(used); err != nil {
 		return err
 	}
@@ -218,9 +210,9 @@ func (m *Model[S]) ask(ctx context.Context, s *S, history []entry) error {
 func (l *Limits) allow(used spent) *Failure {
 	switch {
 	case used.Calls >= l.ModelCalls:
-		return &Failure{Reason: fmt.Sprintf("The agent did not finish within its limit of %d model calls.", l.ModelCalls)}
+		return &Failure{Reason: fmt.Sprintf("The agent did not finish within its limit of %d model calls.", l.ModelCalls), tokens: used.Tokens}
 	case l.TurnTokens > 0 && used.Tokens >= l.TurnTokens:
-		return &Failure{Reason: fmt.Sprintf("The agent did not finish within its budget of %d tokens.", l.TurnTokens)}
+		return &Failure{Reason: fmt.Sprintf("The agent did not finish within its budget of %d tokens.", l.TurnTokens), tokens: used.Tokens}
 	}
 	return nil
 }

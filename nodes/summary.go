@@ -27,22 +27,42 @@ func (w *window) newCut(ctx context.Context, summarizer model.BaseChatModel, use
 	return moved, err
 }
 
+// summarize folds what was dropped into the summary, in portions that fit the
+// window, so that no message or import is too large for the summarizer.
 func (w *window) summarize(ctx context.Context, summarizer model.BaseChatModel, used *spent) error {
+	room := w.budget * 3 / 4 * bytesPerToken
 	var transcript strings.Builder
-	if w.summary != "" {
-		fmt.Fprintf(&transcript, "summary of what came before: %s\n", w.summary)
-	}
 	for _, e := range w.dropped {
-		text := textOf(&e.Message)
-		if e.Role == schema.Tool {
-			text = clip(text, w.maxResult*bytesPerToken)
+		line := clip(w.transcribe(e), room)
+		if transcript.Len() > 0 && transcript.Len()+len(line) > room {
+			if err := w.fold(ctx, summarizer, transcript.String(), used); err != nil {
+				return err
+			}
+			transcript.Reset()
 		}
-		fmt.Fprintf(&transcript, "%s: %s\n", e.Role, text)
-		for _, call := range e.ToolCalls {
-			fmt.Fprintf(&transcript, "(calls %s with %s)\n", call.Function.Name, call.Function.Arguments)
-		}
+		transcript.WriteString(line + "\n")
 	}
-	input := []*schema.Message{schema.SystemMessage(summaryPrompt), schema.UserMessage(transcript.String())}
+	return w.fold(ctx, summarizer, transcript.String(), used)
+}
+
+func (w *window) transcribe(e entry) string {
+	text := textOf(&e.Message)
+	if e.Role == schema.Tool {
+		text = clip(text, w.maxResult*bytesPerToken)
+	}
+	var lines strings.Builder
+	fmt.Fprintf(&lines, "%s: %s", e.Role, text)
+	for _, call := range e.ToolCalls {
+		fmt.Fprintf(&lines, "\n(calls %s with %s)", call.Function.Name, call.Function.Arguments)
+	}
+	return lines.String()
+}
+
+func (w *window) fold(ctx context.Context, summarizer model.BaseChatModel, transcript string, used *spent) error {
+	if w.summary != "" {
+		transcript = "summary of what came before: " + w.summary + "\n" + transcript
+	}
+	input := []*schema.Message{schema.SystemMessage(summaryPrompt), schema.UserMessage(transcript)}
 	reply, err := newBinding(summarizer, nil).call(ctx, input, nil, false)
 	used.Tokens += charge(ctx, reply, estimate(input[1]))
 	if err != nil {

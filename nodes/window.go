@@ -61,7 +61,7 @@ func newWindow(history []entry, budget, maxResult int) window {
 	}
 	var last *cut
 	start, tokens := len(history), 0
-	for start > 0 && tokens <= 2*budget {
+	for start > 0 {
 		start--
 		e := history[start]
 		tokens += w.cost(e)

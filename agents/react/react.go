@@ -59,7 +59,8 @@ type ConfigFor[S any] struct {
 	AroundTool func(ctx context.Context, s *S, call nodes.Call, next nodes.ToolFunc) (nodes.Result, error)
 
 	// Finish is a closing node that runs after the model's answer. It may pause,
-	// fail or emit artifacts. If it adds a user message, the model is called again.
+	// fail or emit artifacts. If it adds a user message, the model is called again,
+	// within the same limits.
 	Finish func(context.Context, *S) error
 }
 
@@ -128,7 +129,9 @@ func add[S any](g *graph.Graph[S], prefix string, cfg ConfigFor[S], next graph.N
 	entry = g.Node(prefix+"model", thinker.Run)
 	tools = toolbox.AddTo(g, prefix+"tools", entry)
 	if cfg.Finish != nil {
-		finish := g.Node(prefix+"finish", cfg.Finish)
+		finish := g.Node(prefix+"finish", func(ctx context.Context, s *S) error {
+			return conversation(s).WithinTurn(func() error { return cfg.Finish(ctx, s) })
+		})
 		ifAnswered(finish, next, entry)
 		next = finish
 	}
