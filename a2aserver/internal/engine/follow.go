@@ -122,6 +122,7 @@ func (f *follower) read(ctx context.Context) (err error) {
 		}
 	}
 	batches, end, more, err := task.ReadLog(ctx, f.e.store, thread, f.task.At)
-	f.unread, f.caughtUp = append(batches, task.Batch{At: end}), !more
+	batches = append(batches, task.Batch{At: end})
+	f.unread, f.caughtUp = batches, !more
 	return err
 }

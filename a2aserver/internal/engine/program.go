@@ -108,10 +108,12 @@ func (p *typed[S]) host(ctx context.Context, r *run) graph.Host[S] {
 	host := graph.Host[S]{
 		Stop: r.w.e.serving.Done(),
 		Event: func(event graph.Event[S]) {
-			if event.Kind == graph.EventToken {
+			switch event.Kind {
+			case graph.EventToken:
 				r.outbox.token(event.Stream, event.Text)
-			} else if event.Kind == graph.EventCustom {
+			case graph.EventCustom:
 				r.outbox.custom(event.Value)
+			default:
 			}
 		},
 		Commit: func(_ context.Context, c *checkpoint.Commit, end *graph.Result[S]) error {
