@@ -2,6 +2,7 @@ package chat_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -25,18 +27,42 @@ import (
 
 const escapes = "a\x1b]0;title\a\x1b[2J\u009b2J\u202eb\r"
 
-// peer is an agent on the SDK's own server, which does what a message names.
-type peer struct{ a2asrv.AgentExecutor }
-
-func (peer) Cancel(_ context.Context, c *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
-	return func(yield func(a2a.Event, error) bool) {
-		yield(a2a.NewStatusUpdateEvent(c, a2a.TaskStateCanceled, nil), nil)
-	}
+// peer is an agent behind the SDK's transports, which does what a message names.
+// The SDK's own handler would do, but it refuses a quick answer to its question
+// while it is still winding that run down.
+type peer struct {
+	a2asrv.RequestHandler
+	paused sync.Map // tasks by ID
 }
 
-func (peer) Execute(_ context.Context, c *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
+func (p *peer) GetTask(_ context.Context, r *a2a.GetTaskRequest) (*a2a.Task, error) {
+	if task, ok := p.paused.Load(r.ID); ok {
+		return task.(*a2a.Task), nil
+	}
+	return nil, a2a.ErrTaskNotFound
+}
+
+func (p *peer) ListTasks(context.Context, *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
+	return nil, a2a.ErrUnsupportedOperation
+}
+
+func (p *peer) CancelTask(ctx context.Context, r *a2a.CancelTaskRequest) (*a2a.Task, error) {
+	task, err := p.GetTask(ctx, &a2a.GetTaskRequest{ID: r.ID})
+	if err != nil {
+		return nil, err
+	}
+	return &a2a.Task{ID: task.ID, ContextID: task.ContextID, Status: a2a.TaskStatus{State: a2a.TaskStateCanceled}}, nil
+}
+
+func (p *peer) SendStreamingMessage(ctx context.Context, r *a2a.SendMessageRequest) iter.Seq2[a2a.Event, error] {
+	m := r.Message
+	c := &a2asrv.ExecutorContext{Message: m, TaskID: cmp.Or(m.TaskID, a2a.NewTaskID()), ContextID: cmp.Or(m.ContextID, a2a.NewContextID())}
+	c.StoredTask, _ = p.GetTask(ctx, &a2a.GetTaskRequest{ID: m.TaskID})
 	return func(yield func(a2a.Event, error) bool) {
 		for _, event := range script(c) {
+			if update, ok := event.(*a2a.TaskStatusUpdateEvent); ok && update.Status.State == a2a.TaskStateInputRequired {
+				p.paused.Store(c.TaskID, &a2a.Task{ID: c.TaskID, ContextID: c.ContextID, Status: update.Status})
+			}
 			if !yield(event, nil) {
 				return
 			}
@@ -58,7 +84,7 @@ func script(c *a2asrv.ExecutorContext) []a2a.Event {
 	said := c.Message.Parts[0]
 	if c.StoredTask != nil {
 		data, _ := json.Marshal(said.Data())
-		return []a2a.Event{chunk(false, text("You said "+said.Text()+strings.TrimPrefix(string(data), "null"))), done}
+		return []a2a.Event{c.StoredTask, chunk(false, text("You said "+said.Text()+strings.TrimPrefix(string(data), "null"))), done}
 	}
 	file := a2a.NewRawPart([]byte("content"))
 	file.Filename = "../../.profile"
@@ -83,7 +109,7 @@ func script(c *a2asrv.ExecutorContext) []a2a.Event {
 
 // serve serves the peer in A2A 1.0 under /new, and in 0.3 under /old.
 func serve() *httptest.Server {
-	handler := a2asrv.NewHandler(peer{})
+	handler := new(peer)
 	mux := http.NewServeMux()
 	mux.Handle("/v1", a2asrv.NewJSONRPCHandler(handler))
 	mux.Handle("/v0", a2av0.NewJSONRPCHandler(handler))

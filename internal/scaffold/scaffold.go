@@ -29,6 +29,9 @@ var own embed.FS
 // copyFolder is where a project keeps its copy of Cairn.
 const copyFolder = "third_party/cairn"
 
+// starterImports are the modules, beside Cairn, that the starter imports.
+var starterImports = []string{"github.com/a2aproject/a2a-go/v2", "github.com/cloudwego/eino", "github.com/stretchr/testify"}
+
 // Project describes a project to write.
 type Project struct {
 	// Dir must be empty, but for a .git folder, or not exist.
@@ -117,8 +120,7 @@ func (f files) addModule(modulePath string) error {
 	}
 	requires := []*modfile.Require{{Mod: module.Version{Path: cairnPath, Version: "v0.0.0"}}}
 	for _, r := range cairn.Require {
-		imported := func(file string) bool { return bytes.Contains(f[file], []byte(`"`+r.Mod.Path+"/")) }
-		requires = append(requires, &modfile.Require{Mod: r.Mod, Indirect: !imported("agent.go") && !imported("agent_test.go")})
+		requires = append(requires, &modfile.Require{Mod: r.Mod, Indirect: !slices.Contains(starterImports, r.Mod.Path)})
 	}
 	project := new(modfile.File)
 	if err := errors.Join(project.AddModuleStmt(modulePath), project.AddGoStmt(cairn.Go.Version)); err != nil {
