@@ -98,6 +98,8 @@ func (s *Server) serveAgent(c echo.Context) error {
 		s.transports.ServeHTTP(w, r, m.Agent, path)
 	case !reading:
 		return notFound(c)
+	case r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Mode") == "navigate": // a person opened the server's address
+		return c.Redirect(http.StatusFound, "console/")
 	// Some clients, given an agent's URL, expect the card at that very URL.
 	case path == a2asrv.WellKnownAgentCardPath, path == legacyCardPath, path == "/":
 		card, err := s.directory.card(r.Context(), m, s.reach.base(r.Host))

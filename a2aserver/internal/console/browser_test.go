@@ -40,13 +40,12 @@ func startBrowser(t *testing.T) context.Context {
 type tab struct {
 	t        *testing.T
 	ctx      context.Context
-	url      string
 	expected []string
 }
 
 func openTab(browser context.Context, t *testing.T, serverURL, route string) *tab {
 	ctx, closeTab := chromedp.NewContext(browser)
-	p := &tab{t: t, ctx: ctx, url: serverURL + "/console/"}
+	p := &tab{t: t, ctx: ctx}
 	messages := chromedp.Console(ctx)
 	t.Cleanup(func() {
 		defer closeTab()
@@ -62,7 +61,7 @@ func openTab(browser context.Context, t *testing.T, serverURL, route string) *ta
 			}
 		}
 	})
-	p.do(chromedp.Navigate(p.url + "#/" + route))
+	p.do(chromedp.Navigate(serverURL + "/#/" + route)) // which sends a browser on to the console
 	return p
 }
 

@@ -116,8 +116,13 @@ func markupStaysText(browser context.Context, t *testing.T) {
 	p.see(".answer a[target=_blank]", "picture")
 	inert()
 
+	tangle := strings.Repeat("_a*", 16_000) // minutes of work for an unbounded Markdown parser
+	p.say("**still bold**\n\n" + tangle)
+	p.see("[data-state=completed] .answer:has(strong)", tangle)
+
 	p.click("a", "Timeline")
 	p.see(".timeline", markup)
+	p.click(".timeline a", markup)
 	p.see(".inspector .string", markup)
 	inert()
 	p.click(".sidebar a", "Tasks")

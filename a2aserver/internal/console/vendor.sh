@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Copies the console's libraries from npm into web/third_party. Run it only to
-# change a version; building Cairn needs no Node. Then update NOTICE.
+# change a version; building Cairn needs no Node. Then check NOTICE.
 set -euo pipefail
 packages=(preact@11.3.0 htm@3.1.1 marked@18.4.5 @dagrejs/dagre@3.1.5 @dagrejs/graphlib@4.1.0)
 

@@ -98,7 +98,11 @@ function useSending(agent) {
     const repeats = JSON.stringify(unconfirmed.current?.parts) === JSON.stringify(parts);
     const message = (unconfirmed.current = (repeats && unconfirmed.current) || newMessage(parts, ids));
     const events = send(agent, message, signal);
-    const { task, message: reply } = (await events.next()).value ?? {};
+    const first = await events.next().catch((error) => {
+      if (error.status >= 400 && error.status < 500) unconfirmed.current = undefined; // refused, so the next is a new message
+      throw error;
+    });
+    const { task, message: reply } = first.value ?? {};
     if (!task && !reply) throw new Error("The server did not confirm the message. Send it again.");
     unconfirmed.current = undefined;
     if (reply) setReplies((old) => [...old, message, reply]);

@@ -6,8 +6,18 @@ import { Lexer } from "../third_party/marked/index.js";
 /** @import { MarkedToken, Token, Tokens } from "../third_party/marked/index.js" */
 /** @import { View } from "../lib/preact.js" */
 
-/** Some texts take Marked more than linear time, so a long one shows as it is. */
+// Marked's time can grow with the square of a paragraph's marks. Past these limits, text shows as it is.
 const longest = 50_000;
+const mostMarks = 400;
+
+class BoundedLexer extends Lexer {
+  /** @param {string} text @param {Token[]} tokens @returns {Token[]} */
+  inlineTokens(text, tokens = []) {
+    if ((text.match(/[*_~[]/g)?.length ?? 0) <= mostMarks) return super.inlineTokens(text, tokens);
+    tokens.push({ type: "text", raw: text, text });
+    return tokens;
+  }
+}
 
 /** @param {{ text: string }} props */
 export function Markdown({ text }) {
@@ -17,7 +27,7 @@ export function Markdown({ text }) {
 /** @param {string} text */
 function blocks(text) {
   try {
-    return text.length > longest ? undefined : all(Lexer.lex(text, { gfm: true, breaks: true }));
+    return text.length > longest ? undefined : all(new BoundedLexer({ gfm: true, breaks: true }).lex(text));
   } catch {
     return undefined; // nested too deeply
   }
