@@ -262,6 +262,7 @@ func TestRunLimits(t *testing.T) {
 		r := start(t, store, chain(t, g.wait), engine.Config{MaxRuns: 2, RunTime: time.Minute})
 		first, second := r.submit(in("", "1")), r.submit(in("", "2"))
 		_ = r.refused(in("", "3"), engine.ErrOverloaded)
+		synctest.Wait() // both nodes have begun
 		r.cancel(second)
 		assert.Contains(t, status(r.await(first, a2a.TaskStateFailed)), "limit of 1m0s")
 		assert.EqualValues(t, 2, g.canceled.Load())
