@@ -52,7 +52,13 @@ func New(llm model.ToolCallingChatModel, shop Shop) (a2aserver.Agent[react.State
 type desk struct{ shop Shop }
 
 // customer is the thread's owner: the caller, or the end user whom a delegate named.
-func customer(ctx context.Context) string { return nodes.RunFrom(ctx).Owner }
+func customer(ctx context.Context) string {
+	run := nodes.RunFrom(ctx)
+	if run.Caller.ID == "public" { // anonymous callers share an owner, so each conversation is a customer
+		return run.Owner + ":" + run.ContextID
+	}
+	return run.Owner
+}
 
 func (d desk) list(ctx context.Context, _ struct{}) ([]Order, error) {
 	return d.shop.Orders(ctx, customer(ctx))

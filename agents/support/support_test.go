@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cairn/cairn/a2aserver"
+	"github.com/cairn/cairn/a2aserver/access"
 	"github.com/cairn/cairn/agents/agenttest"
 	"github.com/cairn/cairn/agents/support"
 	"github.com/cairn/cairn/checkpoint"
@@ -40,6 +42,17 @@ func TestSmallRefundIsPaidAtOnceAndOnlyOnce(t *testing.T) {
 	assert.Contains(t, told, "refunded before")
 	_, told = refund(t, shop, "B-7")
 	assert.Contains(t, told, `no order "B-7"`)
+}
+
+func TestAnonymousCustomersDoNotShareOrders(t *testing.T) {
+	socks, noted := agenttest.Call("refund_order", `{"order_id": "A-1001", "reason": "holes"}`), agenttest.Say("Noted.")
+	llm := agenttest.NewModel(socks, noted, socks, noted)
+	agent, err := support.New(llm, sampleShop())
+	require.NoError(t, err)
+	server := agenttest.ServeConfig(t, a2aserver.Config{Access: access.Config{Mode: access.Public}}, agent)
+	server.Chat().Send("Refund my socks")
+	server.Chat().Send("Refund my socks")
+	assert.Contains(t, llm.Requests()[3].Last().Content, "Paid 18.50 EUR")
 }
 
 func TestLargeRefundWaits(t *testing.T) {
