@@ -165,16 +165,18 @@ func (b *Toolbox[S]) run(ctx context.Context, s *S, call Call) error {
 
 // abandon answers a call that will never run to its end.
 func (b *Toolbox[S]) abandon(ctx context.Context, s *S, call Call) error {
+	tool := findTool(b.cfg.Tools, call.Name)
+	if tool == nil {
+		offered, _ := b.offered(ctx, s) // the call needs its result in any case
+		tool = findTool(offered, call.Name)
+	}
 	text := withdrawn
 	if graph.CutOff(ctx) || ranBeforePause(ctx) {
 		text = outcomeUnknown
+	} else if tool != nil && (tool.calls != nil || tool.abandon != nil) { // it works between its pauses
+		text += partlyDone
 	}
 	b.cfg.Messages(s).put(resultRecord(call, Result{Text: text, IsError: true}).seal())
-	tool := findTool(b.cfg.Tools, call.Name)
-	if tool == nil {
-		offered, _ := b.offered(ctx, s) // the result above must be kept in any case
-		tool = findTool(offered, call.Name)
-	}
 	if tool != nil && tool.abandon != nil {
 		var panicked error
 		defer survive(ctx, call, &panicked)

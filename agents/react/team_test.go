@@ -66,6 +66,13 @@ func TestDroppedDelegateStopsItsTools(t *testing.T) {
 	require.Len(t, c.history(), 5)
 }
 
+func TestDroppedDelegateMayHaveActed(t *testing.T) {
+	c, _ := delegating(t, new(ledger).tool(), call("pay", amount{5}), call("ask_user", `{"question":"Do you want a receipt?"}`))
+	c.send("Go")
+	c.send("Never mind")
+	require.Contains(t, c.told()[0], "Check before you repeat it")
+}
+
 func TestFailedDelegateIsReportedToItsLead(t *testing.T) {
 	c, _ := delegating(t, fixed("pay", "", nodes.Fail("The bank is shut.", errors.New("secret"))), call("pay", nil))
 	c.send("Go")
