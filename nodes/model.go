@@ -184,6 +184,10 @@ func (m *Model[S]) ask(ctx context.Context, s *S, history []entry, used spent) e
 	input, streamed := view.messages(prompt), m.cfg.Check == nil && graph.Streaming(ctx)
 	for tries := 1; ; tries++ {
 		message, err := bound.call(ctx, input, m.cfg.Options, streamed)
+		if badRequest(err) && view.setAside() {
+			input, moved = view.messages(prompt), view.cut()
+			message, err = bound.call(ctx, input, m.cfg.Options, streamed)
+		}
 		used.Calls++
 		used.Tokens += charge(ctx, message, view.tokens)
 		if err == nil {

@@ -22,9 +22,13 @@ func (w *window) newCut(ctx context.Context, summarizer model.BaseChatModel, use
 		if summarizer != nil {
 			err = w.summarize(ctx, summarizer, used)
 		}
-		moved = &cut{From: w.history[w.start].ID, Summary: w.summary}
+		moved = w.cut()
 	}
 	return moved, err
+}
+
+func (w *window) cut() *cut {
+	return &cut{From: w.history[w.start].ID, Summary: w.summary, Bare: w.bare}
 }
 
 // summarize folds what was dropped into the summary, in portions that fit the

@@ -35,8 +35,9 @@ func estimate(m *schema.Message) int {
 // the reply for which it was made and holds until the view outgrows its budget
 // again, so that providers can cache the prompt in between.
 type cut struct {
-	From    string `json:"from"`             // the ID of the first message kept
-	Summary string `json:"summary,omitzero"` // of what came before
+	From    string   `json:"from"`             // the ID of the first message kept
+	Summary string   `json:"summary,omitzero"` // of what came before
+	Bare    []string `json:"bare,omitempty"`   // the IDs of messages whose files are set aside
 }
 
 // A window is the part of a history that a model sees.
@@ -44,6 +45,7 @@ type window struct {
 	history   []entry
 	start     int
 	summary   string
+	bare      []string
 	tokens    int
 	budget    int
 	maxResult int // tokens of one tool result
@@ -66,7 +68,7 @@ func newWindow(history []entry, budget, maxResult int) window {
 		e := history[start]
 		tokens += w.cost(e)
 		if last == nil && e.has(hasCut) {
-			last, w.summary = e.Cut, e.Cut.Summary
+			last, w.summary, w.bare = e.Cut, e.Cut.Summary, e.Cut.Bare
 		}
 		if last != nil && e.ID == last.From {
 			break
@@ -141,6 +143,7 @@ func (w *window) messages(prompt *schema.Message) []*schema.Message {
 	} else if len(kept) == 0 || kept[0].Role != schema.User {
 		out = append(out, schema.UserMessage("(The conversation begins.)")) // Claude wants the user first
 	}
+	kept = w.withoutRefused(kept)
 	if whole, ok := w.appendAsStored(out, kept); ok {
 		return whole
 	}
