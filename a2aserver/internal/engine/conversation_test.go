@@ -265,6 +265,7 @@ func TestRunLimits(t *testing.T) {
 		synctest.Wait() // both nodes have begun
 		r.cancel(second)
 		assert.Contains(t, status(r.await(first, a2a.TaskStateFailed)), "limit of 1m0s")
+		synctest.Wait() // the status does not wait for the node
 		assert.EqualValues(t, 2, g.canceled.Load())
 	})
 }
