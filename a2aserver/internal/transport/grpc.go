@@ -11,7 +11,10 @@ import (
 	a2agrpc "github.com/a2aproject/a2a-go/v2/a2agrpc/v1"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
+	protocodec "google.golang.org/grpc/encoding/proto"
 	grpckeepalive "google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
@@ -27,6 +30,7 @@ import (
 // one without a tenant is for the first.
 func (t *Transports) GRPC(agents []*Agent, options ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append(options,
+		grpc.ForceServerCodecV2(orderedCodec{encoding.GetCodecV2(protocodec.Name)}),
 		grpc.MaxRecvMsgSize(t.config.MaxBytes),
 		grpc.KeepaliveParams(grpckeepalive.ServerParameters{Time: time.Minute, Timeout: stallTimeout}),
 		grpc.UnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (res any, err error) {
@@ -48,6 +52,15 @@ func (t *Transports) GRPC(agents []*Agent, options ...grpc.ServerOption) *grpc.S
 	)...)
 	a2agrpc.NewHandler(dispatch{}).RegisterWith(server)
 	return server
+}
+
+// orderedCodec writes a map's keys in order, as the JSON bindings do, so that
+// every subscriber gets the same bytes for an event.
+type orderedCodec struct{ encoding.CodecV2 }
+
+func (orderedCodec) Marshal(message any) (mem.BufferSlice, error) {
+	raw, err := proto.MarshalOptions{Deterministic: true}.Marshal(message.(proto.Message))
+	return mem.BufferSlice{mem.SliceBuffer(raw)}, err
 }
 
 type grpcCall struct {
