@@ -32,6 +32,9 @@ func (sc *scope) bind() (err error) {
 			}
 			continue
 		}
+		if t.node.shared == nil && slices.Contains(t.calls(), slotShared) {
+			return fmt.Errorf("%w: node %q was a subgraph that had not finished, and is no longer one", ErrIncompatible, t.Node)
+		}
 		for _, inner := range sc.declared(i) {
 			if err := inner.rebuildLocked(); err != nil {
 				return err

@@ -3,7 +3,6 @@ package graph
 import (
 	"encoding/binary"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/cairn/cairn/checkpoint"
@@ -52,7 +51,9 @@ type journal struct {
 	send       func(c *checkpoint.Commit, last bool) error
 	durability Durability
 
-	committing sync.Mutex // taken before the run's lock
+	// committing is a lock, taken before the run's. As a channel it is fair, and
+	// waiting for it lets the clock of a testing/synctest bubble move.
+	committing chan struct{}
 	announced  CheckpointID
 
 	// These are guarded by the run's lock.
@@ -136,8 +137,8 @@ func (j *journal) flush(final, last bool) error {
 	if j == nil {
 		return nil
 	}
-	j.committing.Lock()
-	defer j.committing.Unlock()
+	j.committing <- struct{}{}
+	defer func() { <-j.committing }()
 	c, reached, err := j.take(final, last)
 	if c == nil {
 		return err

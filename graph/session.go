@@ -104,7 +104,7 @@ func (s *Session[S]) begin(ctx context.Context, host Host[S]) (*operation[S], er
 		r.progress = s.progress.clone()
 		r.journal = &journal{
 			run: r, layout: s.app.program.layout, writer: s.writer, send: op.sender(ctx, host.Commit),
-			durability: host.Durability, announced: r.progress.mark.ID, held: true,
+			durability: host.Durability, announced: r.progress.mark.ID, held: true, committing: make(chan struct{}, 1),
 		}
 		// What is marked as running was left so by someone who did not finish.
 		r.progress.root.walk(nil, nil, func(_ []hop, _ []string, _ int, t *task) { t.CutOff = t.CutOff || t.Status == running })
