@@ -82,6 +82,21 @@ func TestAStreamEndsWithTheRunsError(t *testing.T) {
 	require.Equal(t, graph.Failed, last.Result.Status)
 }
 
+func TestAResumeStreamsToo(t *testing.T) {
+	r := newRig(t, alone(asks("q")))
+	r.run(graph.Paused, logs("in"))
+	var got []string
+	for e, err := range r.StreamResume(t.Context(), graph.Reply("q", "a")) {
+		require.NoError(t, err)
+		if e.Kind == graph.EventUpdate {
+			for i, item := range e.State.Log.All() {
+				got = append(got, fmt.Sprint(i, item))
+			}
+		}
+	}
+	require.Equal(t, []string{"0in", "1q=a"}, got)
+}
+
 func TestLeavingAStreamEarlyLeaksNothing(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	for leaveAt := range 40 {
