@@ -129,7 +129,7 @@ func TestRepliesAreValidJSONRPC(t *testing.T) {
 	const longID = `"id":1798899550123456789,`
 	stream := r.do("POST /", strings.Replace(rpcCall("SendStreamingMessage", sendParams(`{"text":"hello"}`)), `"id":7,`, longID, 1)).body
 	assert.Contains(t, stream, "TASK_STATE_COMPLETED")
-	assert.Equal(t, strings.Count(stream, "\ndata: "), strings.Count(stream, longID))
+	assert.Equal(t, strings.Count("\n"+stream, "\ndata: "), strings.Count(stream, longID))
 }
 
 func TestFieldsMayBeInSnakeCaseWhileDataStaysAsItIs(t *testing.T) {

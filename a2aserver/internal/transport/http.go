@@ -32,8 +32,15 @@ func (t *Transports) ServeHTTP(w http.ResponseWriter, r *http.Request, agent *Ag
 		x.refuseHTTP(w, err)
 		return
 	}
+	ctx = engine.WithCall(ctx, call)
+	if serve := eventMethods[x.body.envelope.Method]; serve != nil {
+		if err := serve(ctx, x, w); err != nil {
+			x.refuseHTTP(w, err)
+		}
+		return
+	}
 	// The SDK copies every header, and needs only those of content negotiation.
-	inner := r.WithContext(engine.WithCall(ctx, call))
+	inner := r.WithContext(ctx)
 	inner.Header = http.Header{"Accept": accepted(r.Header), "Content-Type": r.Header["Content-Type"]}
 	inner.Body = io.NopCloser(bytes.NewReader(x.body.raw))
 	if x.binding == a2a.TransportProtocolJSONRPC {

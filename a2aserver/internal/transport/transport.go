@@ -4,7 +4,8 @@
 // numbers, traces and metrics.
 //
 // A request enters at http.go or grpc.go, is admitted in admit.go, decoded by
-// the SDK, and handed to its agent in dispatch.go.
+// the SDK or for the busiest calls in events.go, and handed to its agent in
+// dispatch.go.
 package transport
 
 import (

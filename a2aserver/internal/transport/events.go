@@ -1,0 +1,150 @@
+package transport
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"iter"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+type eventMethod func(context.Context, *exchange, http.ResponseWriter) error
+
+// eventMethods are the JSON-RPC calls of A2A 1.0 whose results are events. They
+// carry nearly all traffic, so they skip the SDK's binding, which would decode
+// the request twice more and give each stream a second goroutine.
+var eventMethods = map[string]eventMethod{
+	"SendMessage": func(ctx context.Context, x *exchange, w http.ResponseWriter) error {
+		request, err := decodeParams[a2a.SendMessageRequest](x)
+		if err != nil {
+			return err
+		}
+		result, err := dispatch{}.SendMessage(ctx, request)
+		if err != nil {
+			return err
+		}
+		w.Header()["Content-Type"] = jsonType
+		return x.writeEvent(w, "", result, "\n")
+	},
+	"SendStreamingMessage": streaming(dispatch.SendStreamingMessage),
+	"SubscribeToTask":      streaming(dispatch.SubscribeToTask),
+}
+
+var (
+	jsonType   = []string{"application/json"}
+	streamType = []string{"text/event-stream"}
+	noCache    = []string{"no-cache"}
+	no         = []string{"no"}
+)
+
+func decodeParams[T any](x *exchange) (*T, error) {
+	request := new(T)
+	if err := json.Unmarshal(x.body.envelope.Params, request); err != nil {
+		return nil, refuse(a2a.ErrInvalidParams, "the params cannot be read: %.300s", err)
+	}
+	return request, nil
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// writeEvent writes the JSON-RPC reply that holds an event. A client that has
+// gone is no error: the request's context ends with it.
+func (x *exchange) writeEvent(w io.Writer, before string, event a2a.Event, after string) error {
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	e.out, e.err = append(e.out[:0], before...), nil
+	e.raw(`{"jsonrpc":"2.0","id":`)
+	if id := x.body.envelope.ID; id != nil {
+		e.out = append(e.out, id...)
+	} else {
+		e.raw("null")
+	}
+	e.raw(`,"result":`)
+	e.event(event)
+	e.raw("}")
+	e.raw(after)
+	if e.err != nil {
+		return refuse(a2a.ErrInvalidAgentResponse, "the agent's reply holds data that is not JSON")
+	}
+	_, _ = w.Write(e.out)
+	return nil
+}
+
+// streaming serves a method as server-sent events. An error before the stream
+// has begun is returned, to go out as an ordinary reply.
+func streaming[T any](method func(dispatch, context.Context, *T) iter.Seq2[a2a.Event, error]) eventMethod {
+	return func(ctx context.Context, x *exchange, w http.ResponseWriter) error {
+		request, err := decodeParams[T](x)
+		if err != nil {
+			return err
+		}
+		s := &eventStream{w: w}
+		defer s.close()
+		for event, err := range method(dispatch{}, ctx, request) {
+			if err == nil {
+				err = s.send(func() error { return x.writeEvent(w, "data: ", event, "\n\n") })
+			}
+			if err != nil && s.quiet == nil {
+				return err
+			} else if err != nil {
+				x.fail(err)
+				reply, _ := json.Marshal(rpcReply{Version: "2.0", ID: x.body.envelope.ID, Error: newRPCError(err)}) // it holds only text
+				s.line("data: " + string(reply))
+				break
+			}
+		}
+		return nil
+	}
+}
+
+// eventStream is a reply of server-sent events, with comments to keep it alive.
+type eventStream struct {
+	w      http.ResponseWriter
+	mu     sync.Mutex
+	quiet  *time.Timer // nil until the stream has begun
+	closed bool
+}
+
+func (s *eventStream) send(write func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	if s.quiet == nil {
+		header := s.w.Header()
+		header["Content-Type"], header["Cache-Control"], header["X-Accel-Buffering"] = streamType, noCache, no
+		s.quiet = time.AfterFunc(keepAlive, s.keepAlive)
+	}
+	err := write()
+	_ = http.NewResponseController(s.w).Flush() // as with writes, the context tells of a failure
+	return err
+}
+
+func (s *eventStream) line(text string) {
+	_ = s.send(func() error {
+		_, err := io.WriteString(s.w, text+"\n\n")
+		return err
+	})
+}
+
+func (s *eventStream) keepAlive() {
+	s.line(": keep-alive")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.quiet.Reset(keepAlive)
+	}
+}
+
+func (s *eventStream) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed = true; s.quiet != nil {
+		s.quiet.Stop()
+	}
+}
