@@ -82,13 +82,13 @@ func streaming[T any](method func(dispatch, context.Context, *T) iter.Seq2[a2a.E
 		if err != nil {
 			return err
 		}
-		s := &eventStream{w: w}
+		s := newEventStream(w)
 		defer s.close()
 		for event, err := range method(dispatch{}, ctx, request) {
 			if err == nil {
 				err = s.send(func() error { return x.writeEvent(w, "data: ", event, "\n\n") })
 			}
-			if err != nil && s.quiet == nil {
+			if err != nil && s.closeIfUnused() {
 				return err
 			} else if err != nil {
 				x.fail(err)
@@ -105,8 +105,17 @@ func streaming[T any](method func(dispatch, context.Context, *T) iter.Seq2[a2a.E
 type eventStream struct {
 	w      http.ResponseWriter
 	mu     sync.Mutex
-	quiet  *time.Timer // nil until the stream has begun
+	quiet  *time.Timer
+	begun  bool
 	closed bool
+}
+
+func newEventStream(w http.ResponseWriter) *eventStream {
+	s := &eventStream{w: w}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.quiet = time.AfterFunc(keepAlive, s.keepAlive)
+	return s
 }
 
 func (s *eventStream) send(write func() error) error {
@@ -115,10 +124,10 @@ func (s *eventStream) send(write func() error) error {
 	if s.closed {
 		return nil
 	}
-	if s.quiet == nil {
+	if !s.begun {
 		header := s.w.Header()
 		header["Content-Type"], header["Cache-Control"], header["X-Accel-Buffering"] = streamType, noCache, no
-		s.quiet = time.AfterFunc(keepAlive, s.keepAlive)
+		s.begun = true
 	}
 	err := write()
 	_ = http.NewResponseController(s.w).Flush() // as with writes, the context tells of a failure
@@ -144,7 +153,14 @@ func (s *eventStream) keepAlive() {
 func (s *eventStream) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed = true; s.quiet != nil {
-		s.quiet.Stop()
-	}
+	s.closed = true
+	s.quiet.Stop()
+}
+
+// closeIfUnused reports whether the reply is still free to be something else.
+func (s *eventStream) closeIfUnused() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = !s.begun
+	return s.closed
 }
