@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -285,7 +286,7 @@ func TestACrashAtAnyCommitChangesNothingAndIsKnownOf(t *testing.T) {
 				if keys.add(task.Node+task.Key) == 1 && keys.add(task.Node) > 1 {
 					t.Errorf("crash %d: %s has two keys", n, task.Node)
 				}
-				asks := strings.Contains("i1 i2 c2 joined", task.Node)
+				asks := slices.Contains([]string{"i1", "i2", "c2", "joined"}, task.Node)
 				if keys.of(task.Node+task.Key) > 1 && !asks && !task.CutOff {
 					t.Errorf("crash %d: %s runs again without CutOff", n, task.Node)
 				}

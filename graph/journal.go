@@ -58,14 +58,16 @@ type journal struct {
 
 	// These are guarded by the run's lock.
 	entries []byte
-	scratch entry // what is being encoded, which spares an allocation
-	behind  int   // steps among the entries
-	restart bool  // they start with an image
-	trim    bool  // and the log before that is to go
-	held    bool  // nothing may be committed yet
+	behind  int  // steps among the entries
+	restart bool // they start with an image
+	trim    bool // and the log before that is to go
+	held    bool // nothing may be committed yet
 	timer   *time.Timer
 	failure error
 	closed  bool
+	// What is being encoded is kept here, which spares allocating it.
+	scratch     entry
+	scratchStep advance
 }
 
 // imageRef is the value of the image cell.

@@ -48,11 +48,11 @@ func layoutOf[S any]() (*layout, error) {
 		},
 		typed: func(s state) any { return (*S)(s) },
 		newView: func(base state) *view {
-			both := &struct {
+			both := new(struct {
 				view
 				copy S
-			}{copy: *(*S)(base)}
-			both.state = state(&both.copy)
+			})
+			both.copy, both.state = *(*S)(base), state(&both.copy)
 			return &both.view
 		},
 	}

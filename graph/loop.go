@@ -89,42 +89,6 @@ func (sc *scope) resume(ctx context.Context) error {
 	return sc.loop(ctx)
 }
 
-// runTasks runs a step's tasks at once. Whoever takes a task first makes sure
-// that a spare goroutine is on its way for the rest. So quick tasks share a few
-// goroutines, and tasks that block get one each.
-func (sc *scope) runTasks(ctx context.Context) {
-	tasks := sc.frame.Tasks
-	if len(tasks) == 1 {
-		sc.runTask(ctx, 0)
-		return
-	}
-	crew := &crew{scope: sc, tasks: int64(len(tasks))}
-	crew.size.Store(1)
-	crew.work(ctx)
-	crew.others.Wait()
-}
-
-type crew struct {
-	scope       *scope
-	tasks       int64
-	taken, size atomic.Int64
-	spare       atomic.Bool
-	others      sync.WaitGroup
-}
-
-func (c *crew) work(ctx context.Context) {
-	limit := int64(c.scope.graph.maxParallel)
-	for n := c.taken.Add(1); n <= c.tasks; n = c.taken.Add(1) {
-		if n < c.tasks && !c.spare.Load() && c.spare.CompareAndSwap(false, true) && (limit == 0 || c.size.Add(1) <= limit) {
-			c.others.Go(func() {
-				c.spare.Store(false)
-				c.work(ctx)
-			})
-		}
-		c.scope.runTask(ctx, int(n-1))
-	}
-}
-
 // unfinished says why the step cannot be applied, if it cannot. A failure comes
 // before a stop, and a stop before a pause.
 func (sc *scope) unfinished(ctx context.Context) error {
@@ -268,11 +232,11 @@ func (sc *scope) advance(a advance, next *plan, views []*view) error {
 		sc.frame.plan = *next
 	}
 	if sc.journal != nil {
-		logged := a
 		if next != nil {
-			logged.Plan = &sc.frame.plan
+			a.Plan = &sc.frame.plan
 		}
-		sc.log(entry{Step: &logged})
+		sc.journal.scratchStep = a
+		sc.log(entry{Step: &sc.journal.scratchStep})
 	}
 	sc.mu.Unlock()
 	if sc.detail {

@@ -217,7 +217,7 @@ func (op *operation[S]) runInput(ctx context.Context, input body) (halt, err err
 	if err := op.abandon(ctx); err != nil {
 		return nil, err
 	}
-	if halt, err = op.scope.begin(ctx, input); err != nil || halt != nil || len(op.frame.Tasks) == 0 {
+	if halt, err = op.begin(ctx, input); err != nil || halt != nil || len(op.frame.Tasks) == 0 {
 		return halt, err
 	}
 	op.release()
