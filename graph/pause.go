@@ -3,12 +3,11 @@ package graph
 import (
 	"bytes"
 	"context"
-	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -62,13 +61,16 @@ func (p Pause) Check(answer json.RawMessage) error {
 		err = schema.Validate(value)
 	}
 	if err != nil {
-		return fmt.Errorf("%w %q: %w", ErrBadAnswer, p.Name, err)
+		return fmt.Errorf("%w %q: %s", ErrBadAnswer, p.Name, validatorSteps.Replace(err.Error()))
 	}
 	return nil
 }
 
 // resolved spares parsing a schema for each answer. New fails only for a size below 1.
 var resolved, _ = lru.New[string, *jsonschema.Resolved](256)
+
+// validatorSteps drops the validator's account of how it got to a fault.
+var validatorSteps = strings.NewReplacer("validating root: ", "", "validating /properties/", "", "/properties/", ".")
 
 func resolveSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
 	if known, ok := resolved.Get(string(raw)); ok {
@@ -194,45 +196,4 @@ func complete[T any](p *Pause, opts []AskOption) (err error) {
 		p.Schema, err = schemaFor(reflect.TypeFor[T]())
 	}
 	return err
-}
-
-var schemas sync.Map // reflect.Type to json.RawMessage
-
-func schemaFor(t reflect.Type) (json.RawMessage, error) {
-	if schema, ok := schemas.Load(t); ok {
-		return schema.(json.RawMessage), nil
-	}
-	opts := &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{}}
-	noteOwnForms(t, opts.TypeSchemas, map[reflect.Type]bool{})
-	inferred, err := jsonschema.ForType(t, opts)
-	if err != nil {
-		return nil, fmt.Errorf("give the answer's schema with graph.WithSchema, since none can be inferred: %w", err)
-	}
-	schema, err := json.Marshal(inferred)
-	if err == nil {
-		schemas.Store(t, json.RawMessage(schema))
-	}
-	return schema, err
-}
-
-// noteOwnForms finds the types within t whose JSON does not follow their structure.
-func noteOwnForms(t reflect.Type, forms map[reflect.Type]*jsonschema.Schema, seen map[reflect.Type]bool) {
-	if seen[t] {
-		return
-	}
-	seen[t] = true
-	switch pointer := reflect.PointerTo(t); {
-	case t == reflect.TypeFor[time.Time]():
-		forms[t] = &jsonschema.Schema{Type: "string", Format: "date-time"}
-	case pointer.Implements(reflect.TypeFor[json.Unmarshaler]()):
-		forms[t] = &jsonschema.Schema{}
-	case pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()), t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
-		forms[t] = &jsonschema.Schema{Type: "string"}
-	case t.Kind() == reflect.Struct:
-		for member := range t.Fields() {
-			noteOwnForms(member.Type, forms, seen)
-		}
-	case slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map}, t.Kind()):
-		noteOwnForms(t.Elem(), forms, seen)
-	}
 }
