@@ -34,6 +34,7 @@ var groups = []struct {
 		{"interfaces-memory", "small and large calls through each interface, memory store", interfaces("memory")},
 		{"interfaces-file", "small and large calls through each interface, file store", interfaces("file")},
 		{"interfaces-redis", "small and large calls through each interface, Redis", interfaces("redis")},
+		{"operate", "the console's API and the commands, on threads of 1 and 1,000 turns", operate},
 		{"file-syncs", "turns on the file store with 32 clients and with 1", fileSyncs},
 		{"long-thread", "turn 1,000 of a thread and turn 10, with the model's window fixed", longThread},
 		{"page", "a page of tasks among 1,000,000 and among 1,000", page},
