@@ -143,8 +143,11 @@ func (t *Tool) compile(argumentSchema any) *Tool {
 
 // toolJSON is encoding/json's behaviour, except that names match exactly, as
 // they do for the validator, and that text is not escaped for HTML.
+// Left alone, version 2 would take encoding/json's Number for a string.
 var toolJSON = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.MatchCaseInsensitiveNames(false),
-	jsonv1.ReportErrorsWithLegacySemantics(false), jsontext.EscapeForHTML(false))
+	jsonv1.ReportErrorsWithLegacySemantics(false), jsontext.EscapeForHTML(false),
+	jsonv2.WithMarshalers(jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return json.Marshal(n) })),
+	jsonv2.WithUnmarshalers(jsonv2.UnmarshalFunc(func(data []byte, n *json.Number) error { return json.Unmarshal(data, n) })))
 
 func decodeArguments[In any](args string) (in In, err error) {
 	if err := jsonv2.Unmarshal([]byte(args), &in, toolJSON); err != nil {

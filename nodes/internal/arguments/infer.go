@@ -22,13 +22,21 @@ func Infer(t reflect.Type) (schema *jsonschema.Schema, err error) {
 			err = fmt.Errorf("%v has no JSON schema: %v", t, r)
 		}
 	}()
-	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: true}
+	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: true, Mapper: number}
 	schema = reflector.ReflectFromType(t)
 	schema.Version = ""
 	if schema.Type != "object" {
 		return nil, fmt.Errorf("models pass arguments as an object, so %v must be a field of a struct", t)
 	}
 	return schema, nil
+}
+
+// number describes json.Number, which the reflector would take for a string.
+func number(t reflect.Type) *jsonschema.Schema {
+	if t == reflect.TypeFor[json.Number]() {
+		return &jsonschema.Schema{Type: "number"}
+	}
+	return nil
 }
 
 // Parse returns an object's schema in Eino's form, with every keyword kept.
