@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cairn/cairn/graph"
@@ -83,13 +84,13 @@ func (b *builder) run(ctx context.Context, s *state, n *nodeSpec, label string, 
 		return errBroken
 	}
 	ticks := s.Ticks.Get()
-	entry := fmt.Sprintf("%s(%d,%d,%s)", label, s.Log.Len(), ticks, s.Last.Get())
+	seen := []string{fmt.Sprintf("%s(%d,%d,%s)", label, s.Log.Len(), ticks, s.Last.Get())}
 	for i := range n.Asks {
 		answer, err := graph.Ask[string](ctx, fmt.Sprint(i), fmt.Sprint(label, "?", i))
 		if err != nil {
 			return err
 		}
-		entry += answer
+		seen = append(seen, answer)
 	}
 	if sub != nil {
 		result, err := graph.Call(ctx, "sub", sub, func(inner *state) { inner.Ticks.Add(ticks) })
@@ -97,9 +98,10 @@ func (b *builder) run(ctx context.Context, s *state, n *nodeSpec, label string, 
 			return err
 		}
 		for _, line := range result.Log.All() {
-			entry += "/" + line
+			seen = append(seen, "/", line)
 		}
 	}
+	entry := strings.Join(seen, "")
 	if s.Ticks.Add(1); n.Overwrite {
 		s.Log.Overwrite([]string{entry})
 	} else {

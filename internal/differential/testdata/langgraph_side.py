@@ -63,7 +63,7 @@ def body(node, sub, world):
             update["last"] = label
         if node["exit"]:  # with the subgraph's earlier writes, which LangGraph would drop
             length, base = state["base"]
-            update = {"log": state["log"][length:] + [entry], "ticks": ticks - base + 1}
+            update = {"log": [*state["log"][length:], entry], "ticks": ticks - base + 1}
             return Command(graph=Command.PARENT, goto=node["exit"], update=update)
         if node["jump"]:
             return Command(goto=node["jump"][ticks % len(node["jump"])], update=update)
