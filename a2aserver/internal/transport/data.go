@@ -82,7 +82,7 @@ func portable[T any](x *exchange, reply T) (T, error) {
 		return reply, nil
 	}
 	if c.failed {
-		return reply, refuse(a2a.ErrInvalidAgentResponse, "the agent's reply holds data that is not JSON")
+		return reply, unencodable()
 	}
 	return out.(T), nil
 }

@@ -34,11 +34,12 @@ var eventMethods = map[string]eventMethod{
 	"SubscribeToTask":      streaming(dispatch.SubscribeToTask),
 }
 
+// Header values that every reply shares, which spares allocating them.
 var (
-	jsonType   = []string{"application/json"}
-	streamType = []string{"text/event-stream"}
-	noCache    = []string{"no-cache"}
-	no         = []string{"no"}
+	jsonType    = []string{"application/json"}
+	streamType  = []string{"text/event-stream"}
+	noCache     = []string{"no-cache"}
+	noBuffering = []string{"no"}
 )
 
 func decodeParams[T any](x *exchange) (*T, error) {
@@ -68,7 +69,7 @@ func (x *exchange) writeEvent(w io.Writer, before string, event a2a.Event, after
 	e.raw("}")
 	e.raw(after)
 	if e.err != nil {
-		return refuse(a2a.ErrInvalidAgentResponse, "the agent's reply holds data that is not JSON")
+		return unencodable()
 	}
 	_, _ = w.Write(e.out)
 	return nil
@@ -126,7 +127,7 @@ func (s *eventStream) send(write func() error) error {
 	}
 	if !s.begun {
 		header := s.w.Header()
-		header["Content-Type"], header["Cache-Control"], header["X-Accel-Buffering"] = streamType, noCache, no
+		header["Content-Type"], header["Cache-Control"], header["X-Accel-Buffering"] = streamType, noCache, noBuffering
 		s.begun = true
 	}
 	err := write()

@@ -59,7 +59,7 @@ func accepted(header http.Header) []string {
 	return append(slices.Clip(header["Accept"]), "application/json")
 }
 
-// receive makes every check that comes before the SDK's decoding, cheapest first.
+// receive makes every check that comes before the params are decoded, cheapest first.
 func (t *Transports) receive(x *exchange, w http.ResponseWriter, r *http.Request, path string) (*engine.Call, error) {
 	call, err := t.admit(r)
 	if err != nil {

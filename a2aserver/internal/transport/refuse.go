@@ -26,6 +26,10 @@ func refuse(kind error, format string, args ...any) error {
 	return a2a.NewError(kind, fmt.Sprintf(format, args...))
 }
 
+func unencodable() error {
+	return refuse(a2a.ErrInvalidAgentResponse, "the agent's reply holds data that is not JSON")
+}
+
 // shape is how one kind of refusal looks in each binding. The SDK keeps its
 // own table private, and has no entry for "try again later".
 type shape struct {

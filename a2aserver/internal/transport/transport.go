@@ -67,7 +67,7 @@ func New(config Config) (*Transports, error) {
 	alive := a2asrv.WithTransportKeepAlive(keepAlive)
 	return &Transports{
 		config: config, rates: newRates(config.Rate), watcher: watcher,
-		rpc:       a2asrv.NewJSONRPCHandler(dispatch{}, alive),
+		rpc:       a2asrv.NewJSONRPCHandler(dispatch{}), // its streams are served by events.go
 		legacyRPC: a2av0.NewJSONRPCHandler(dispatch{}, alive),
 		rest:      a2asrv.NewRESTHandler(dispatch{}, alive),
 	}, nil

@@ -6,9 +6,9 @@ import (
 	"reflect"
 
 	"github.com/eino-contrib/jsonschema"
+	orderedmap "github.com/wk8/go-ordered-map/v2"
 
 	"github.com/cairn/cairn/internal/jsontype"
-	orderedmap "github.com/wk8/go-ordered-map/v2"
 )
 
 // Infer returns the schema of a struct or map type, reading the same tags as
