@@ -141,23 +141,30 @@ func fileSyncs(b *bench) measure.Comparison {
 	}
 }
 
+// slowModel has a turn's two model calls take a second each, and then only the
+// last, which doubles the turns a second that the conversations ask for.
 func slowModel(b *bench) measure.Comparison {
 	added := measure.Metric{Name: "added at p99", Unit: measure.Seconds}
-	s := script.Script{Rounds: 1, Wait: time.Second}
-	server := b.Cairn(b.store, s)
-	plan := b.plan(server)
-	plan.Clients, plan.Ramp, plan.For = b.scaled(2000), s.Wait, b.scaledTime(15*time.Second)
-	side := served(server, func() (string, measure.Figures, error) {
-		plan.Contexts = b.Name()
-		result, figures, err := b.loaded(server, plan).Sample()
-		if err == nil {
-			figures[added] = figures[tail] - s.Wait.Seconds()
-		}
-		return result, figures, err
-	})
+	side := func(name string, s script.Script) measure.Side {
+		server, modelTime := b.Cairn(b.store, s), s.CallWait+s.Wait
+		plan := b.plan(server)
+		plan.Clients, plan.Ramp, plan.For = b.scaled(2000), modelTime, b.scaledTime(15*time.Second)
+		return named(name, served(server, func() (string, measure.Figures, error) {
+			plan.Contexts = b.Name()
+			result, figures, err := b.loaded(server, plan).Sample()
+			if err == nil {
+				figures[added] = figures[tail] - modelTime.Seconds()
+			}
+			return result, figures, err
+		}))
+	}
 	return measure.Comparison{
-		Sides: []measure.Side{side}, Metrics: []measure.Metric{added, median, turnRate, serverCPU},
-		Targets: []measure.Target{{Metric: added, AtMost: .050}}, Want: plan.Answer, Rounds: 3,
+		Sides: []measure.Side{
+			side("each call takes 1 s", script.Script{Rounds: 1, CallWait: time.Second, Wait: time.Second}),
+			side("only the answer does", script.Script{Rounds: 1, Wait: time.Second}),
+		},
+		Metrics: []measure.Metric{added, median, turnRate, serverCPU},
+		Targets: []measure.Target{{Metric: added, AtMost: .050}}, Want: oneTool.Answer(0), Rounds: 3,
 	}
 }
 

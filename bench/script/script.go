@@ -28,6 +28,7 @@ type Script struct {
 	Rounds      int
 	ResultBytes int           // pads each tool result to this size
 	Wait        time.Duration // how long the answer takes to start
+	CallWait    time.Duration // how long a tool call takes to be made
 	// Gap spaces the added tokens out, and makes each of them the time at which
 	// it was produced, in Unix nanoseconds.
 	Gap time.Duration
@@ -120,6 +121,7 @@ func (s Script) begin(input []*schema.Message) (first *schema.Message, tokens in
 		if s.Ask {
 			call = schema.FunctionCall{Name: "ask_user", Arguments: `{"question":"What comes next?"}`}
 		}
+		time.Sleep(s.CallWait)
 		id := "call_" + strconv.FormatInt(calls.Add(1), 10)
 		return schema.AssistantMessage("", []schema.ToolCall{{ID: id, Type: "function", Function: call}}), 0
 	}
