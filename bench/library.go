@@ -126,7 +126,32 @@ func reAct(rounds int) func(*bench) measure.Comparison {
 			}
 			return answer.Content, nil
 		})
-		return race(cairn, eino, 2, s.Answer(0))
+		c := race(cairn, eino, 2, s.Answer(0))
+		c.Sides = append(c.Sides, timed(b, "a bare loop", func(ctx context.Context) (string, error) { return bareLoop(ctx, s) }))
+		return c
+	}
+}
+
+// bareLoop is the floor of a ReAct turn: the model, the tool and its arguments.
+func bareLoop(ctx context.Context, s script.Script) (string, error) {
+	history := []*schema.Message{schema.UserMessage("0")}
+	for {
+		reply, err := s.Generate(ctx, history)
+		if err != nil {
+			return "", err
+		}
+		if len(reply.ToolCalls) == 0 {
+			return reply.Content, nil
+		}
+		var args script.Arguments
+		if err := json.Unmarshal([]byte(reply.ToolCalls[0].Function.Arguments), &args); err != nil {
+			return "", err
+		}
+		result, err := s.Tool(ctx, args)
+		if err != nil {
+			return "", err
+		}
+		history = append(history, reply, schema.ToolMessage(result, reply.ToolCalls[0].ID))
 	}
 }
 
