@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cairn/cairn/a2aserver/internal/webhook"
 	"github.com/cairn/cairn/checkpoint"
 )
@@ -112,10 +114,17 @@ func (e *Engine) sweep(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			// One at a time, each would wait its turn behind a busy server's
+			// commits, and threads would pile up faster than they went.
+			var deletions errgroup.Group
 			for _, thread := range page.Threads {
-				if _, err := e.store.Delete(ctx, thread.Key.ID(), cutoff); err != nil {
+				deletions.Go(func() error {
+					_, err := e.store.Delete(ctx, thread.Key.ID(), cutoff)
 					return err
-				}
+				})
+			}
+			if err := deletions.Wait(); err != nil {
+				return err
 			}
 			query.Page, more = page.Next, page.Next != ""
 		}
