@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"log"
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
@@ -111,8 +113,8 @@ func script(c *a2asrv.ExecutorContext) []a2a.Event {
 func serve() *httptest.Server {
 	handler := new(peer)
 	mux := http.NewServeMux()
-	mux.Handle("/v1", a2asrv.NewJSONRPCHandler(handler))
-	mux.Handle("/v0", a2av0.NewJSONRPCHandler(handler))
+	mux.Handle("/v1", a2asrv.NewJSONRPCHandler(patient{handler}))
+	mux.Handle("/v0", a2av0.NewJSONRPCHandler(patient{handler}))
 	for path, endpoint := range map[string]string{
 		"/new": `"supportedInterfaces":[{"url":"http://%s/v1","protocolBinding":"JSONRPC","protocolVersion":"1.0"}]`,
 		"/old": `"url":"http://%s/v0","protocolVersion":"0.3.0"`,
@@ -156,6 +158,20 @@ func run(t *testing.T, options chat.Options, input string) outcome {
 		notes.WriteString(err.Error())
 	}
 	return outcome{out.String(), notes.String(), exit.Code}
+}
+
+// patient hides a race in the SDK's handler, which refuses to cancel a task in
+// the moment after it has paused.
+type patient struct{ a2asrv.RequestHandler }
+
+func (p patient) CancelTask(ctx context.Context, request *a2a.CancelTaskRequest) (*a2a.Task, error) {
+	for tries := 1; ; tries++ {
+		task, err := p.RequestHandler.CancelTask(ctx, request)
+		if !errors.Is(err, a2a.ErrTaskNotCancelable) || tries == 100 {
+			return task, err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func start(t *testing.T) string {
