@@ -202,8 +202,8 @@ func stored(b *bench) measure.Comparison {
 		}
 		figures := measure.Figures{written: float64(store.bytes)}
 		keys := server.Client.Scan(ctx, 0, "", 0).Iterator()
-		for keys.Next(ctx) {
-			size, err := server.Client.MemoryUsage(ctx, keys.Val(), 0).Result()
+		for key := range keys.Vals(ctx) {
+			size, err := server.Client.MemoryUsage(ctx, key, 0).Result()
 			if err != nil {
 				return "", nil, err
 			}
